@@ -1,0 +1,1 @@
+"""What every layer shares: the validated table, the records, seeds and progress."""

@@ -1,0 +1,1 @@
+"""Importance sources: each draws rounds of real and shadow importances."""

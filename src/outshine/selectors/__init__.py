@@ -1,0 +1,1 @@
+"""The scikit-learn selectors, one file per method."""

@@ -1,0 +1,98 @@
+"""Ways to divide rows that keep dependent rows together."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from outshine.core.arrays import Indices
+from outshine.core.errors import InputError, check_count
+from outshine.core.problem import Problem
+from outshine.core.structure import Structure
+
+Split: TypeAlias = tuple[Indices, Indices]
+
+
+def make_folds(problem: Problem, cv: Any, rng: np.random.Generator) -> list[Split]:
+    """Return (train, test) rows from a count, a scikit-learn splitter or a list of pairs.
+
+    A count gives shuffled folds that are stratified, grouped or blocked in time as the problem
+    needs, and fewer of them if there are too few rows or groups. A splitter sees the rows in
+    time order, if there is one.
+    """
+    if hasattr(cv, "split"):
+        return _from_splitter(problem, cv)
+    if not np.isscalar(cv) and cv is not None:
+        return [(np.asarray(train), np.asarray(test)) for train, test in cv]
+    check_count("cv", cv, minimum=2)
+    part = _deal(problem, cv, rng)
+    return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]
+
+
+def complementary_halves(problem: Problem, rng: np.random.Generator) -> Split:
+    """Return two disjoint halves that cover the rows."""
+    return holdout(problem, 0.5, rng)
+
+
+def holdout(problem: Problem, test_share: float, rng: np.random.Generator) -> Split:
+    """Return a fresh (train, test) split, with the share rounded to tenths."""
+    part = _deal(problem, 2 if test_share == 0.5 else 10, rng)
+    parts = rng.permutation(np.unique(part))
+    n_test = min(max(1, round(test_share * len(parts))), len(parts) - 1)
+    if problem.structure.groups is None and problem.structure.time is not None:
+        # A stretch that starts anywhere, wrapping round, so that splits differ.
+        time = problem.structure.time
+        n_moments = time.max() + 1
+        length = min(max(1, round(test_share * n_moments)), n_moments - 1)
+        is_test = (time + rng.integers(n_moments)) % n_moments < length
+    else:
+        is_test = np.isin(part, parts[:n_test])
+    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+def sampling_units(structure: Structure, n_rows: int) -> Indices:
+    """Number the units that a bootstrap may treat as independent: groups, stretches or rows."""
+    if structure.groups is not None:
+        return structure.groups
+    if structure.time is not None:
+        n_moments = int(structure.time.max()) + 1
+        return structure.time // max(1, round(n_moments**0.5))
+    return np.arange(n_rows)
+
+
+def _deal(problem: Problem, n_parts: int, rng: np.random.Generator) -> Indices:
+    """Give each row a part."""
+    structure, target = problem.structure, problem.target
+    if structure.groups is None and structure.time is not None:
+        return structure.time * n_parts // (structure.time.max() + 1)
+    units = sampling_units(structure, problem.table.n_rows)
+    sizes = np.bincount(units)
+    stratum = np.zeros(len(sizes), dtype=np.intp)
+    if target.is_classification:
+        # A group counts toward its rarest class, which is the one that a fold may run out of.
+        rarity = np.argsort(np.argsort(-np.bincount(target.codes)))
+        np.maximum.at(stratum, units, rarity[target.codes])
+    order = np.lexsort((rng.random(len(sizes)), -sizes, stratum))
+    part = np.empty(len(sizes), dtype=np.intp)
+    if sizes.max() == 1:
+        part[order] = np.arange(len(sizes)) % n_parts
+        return part[units]
+    load = np.zeros((stratum.max() + 1, n_parts))
+    for unit in order:
+        part[unit] = np.lexsort((load.sum(axis=0), load[stratum[unit]]))[0]
+        load[stratum[unit], part[unit]] += sizes[unit]
+    return part[units]
+
+
+def _from_splitter(problem: Problem, splitter: Any) -> list[Split]:
+    structure, n_rows = problem.structure, problem.table.n_rows
+    rows = np.arange(n_rows)
+    if structure.time is not None:
+        rows = np.argsort(structure.time, kind="stable")
+    routing = getattr(splitter, "get_metadata_routing", None)
+    wants_groups = routing is None or routing().consumes("split", ["groups"])
+    groups = structure.groups[rows] if structure.groups is not None and wants_groups else None
+    try:
+        splits = splitter.split(np.empty((n_rows, 1)), problem.target.values[rows], groups)
+        return [(rows[train], rows[test]) for train, test in splits]
+    except ValueError as error:
+        raise InputError(f"cv={splitter!r} cannot split these rows: {error}") from error

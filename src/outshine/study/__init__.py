@@ -1,0 +1,1 @@
+"""Whole jobs: check, select, validate and compare."""
