@@ -1,0 +1,91 @@
+"""How methods, metrics, evidence and numbers are written for people."""
+
+import math
+
+METHODS = {
+    "shadow": "the shadow test",
+    "variance": "the variance filter",
+    "correlation": "the correlation filter",
+    "mutual-information": "mutual information",
+    "univariate": "the F-test",
+    "rfe": "recursive feature elimination",
+    "lasso": "the lasso",
+    "elastic-net": "the elastic net",
+    "vip": "VIP",
+    "stability": "stability selection",
+    "boruta": "Boruta",
+    "boruta-shap": "BorutaSHAP",
+    "adjusted": "adjusted importance",
+    "shortlist": "the short list",
+}
+
+_METRICS = {
+    "r2": "R²",
+    "roc_auc": "ROC AUC",
+    "roc_auc_ovr": "ROC AUC (one against the rest)",
+    "roc_auc_ovo": "ROC AUC (one against one)",
+    "f1": "F1",
+    "f1_macro": "macro F1",
+    "matthews_corrcoef": "Matthews correlation",
+}
+
+_EVIDENCE = {
+    "f": "F",
+    "pvalue": "p-value",
+    "qvalue": "q-value",
+    "fwer_pvalue": "Family-wise p",
+    "vip": "VIP",
+}
+
+
+def last_method(method: str) -> str:
+    """The step of a chain whose evidence the Selection holds."""
+    return method.rpartition(",")[2]
+
+
+def method_name(method: str) -> str:
+    """A method, or a chain of them, as it reads inside a sentence."""
+    return ", then ".join(METHODS.get(step, step) for step in method.split(","))
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric) or metric.replace("neg_", "negative ").replace("_", " ")
+
+
+def evidence_name(key: str) -> str:
+    return _EVIDENCE.get(key) or capitalised(key.replace("_", " "))
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves "ROC AUC" alone."""
+    return text[:1].upper() + text[1:]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"
+
+
+def score_text(score: float) -> str:
+    """Three decimals for scores near 1; four figures for errors in the target's units."""
+    if not math.isfinite(score):
+        return "undefined"
+    if abs(score) >= 1000:
+        return f"{score:,.0f}" if abs(score) < 1e12 else f"{score:.4g}"
+    return f"{score:.4g}" if abs(score) >= 10 or 0 < abs(score) < 1e-3 else f"{score:z.3f}"
+
+
+def interval_text(interval: tuple[float, float]) -> str:
+    return f"{score_text(interval[0])} to {score_text(interval[1])}"
+
+
+def shortened(text: str, limit: int) -> str:
+    """One printable line. The middle goes first, as long names often differ only at the end."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text)
+    if len(line) <= limit:
+        return line
+    tail = limit // 3
+    return f"{line[: limit - tail - 1]}…{line[-tail:]}"

@@ -1,0 +1,166 @@
+"""The methods paragraph: what was done, in words ready for a paper."""
+
+from outshine.core.records import Study, Validation
+from outshine.core.selection import Guarantee, Selection
+from outshine.report.labels import (
+    counted,
+    interval_text,
+    last_method,
+    method_name,
+    metric_name,
+    percent,
+    score_text,
+)
+
+_HOW = {
+    "shadow": (
+        "Each column's importance was compared with that of shadows, which are shuffled copies of "
+        "the columns, and the shadows served as the null distribution for permutation p-values"
+    ),
+    "variance": "Columns whose variance did not exceed a threshold were dropped",
+    "correlation": "Of columns correlated beyond a threshold, one was kept to stand for the others",
+    "mutual-information": "Columns were ranked by their mutual information with the target",
+    "univariate": "Each column was tested on its own against the target",
+    "rfe": "A model was refitted repeatedly, and its least important columns removed each time",
+    "lasso": "A linear model with an L1 penalty, chosen by cross-validation, was fitted to "
+    "standardised data",
+    "elastic-net": "A linear model with L1 and L2 penalties, their strength chosen by "
+    "cross-validation, was fitted to standardised data",
+    "vip": "Variable importance in projection (VIP) was computed from partial least squares on "
+    "standardised data",
+    "stability": "Selection was repeated on complementary half-samples, and columns were judged "
+    "by how often they were chosen",
+    "boruta": "Each column's importance was compared, round by round, with that of shuffled "
+    "copies of the columns, and its wins were put to a binomial test",
+    "adjusted": "Each column's importance in each tree was reduced by that of its shuffled copy, "
+    "and the mean difference was bootstrapped",
+}
+_HOW["boruta-shap"] = _HOW["boruta"]
+
+_SETTINGS = {
+    "n_rounds": "{:,.0f} rounds",
+    "n_trees": "{:,.0f} trees a round",
+    "n_components": "{:.0f} components",
+    "threshold": "threshold {:g}",
+}
+
+
+def methods_paragraph(study: Study) -> str:
+    """One paragraph, ending with the versions, seed, data hash and command that are on record."""
+    selection = study.selection
+    sentences = [
+        _data(study),
+        _molecules(study),
+        _procedure(study),
+        _how(selection),
+        f"{_claim(selection.guarantee)}, {selection.support.sum():,} of "
+        f"{counted(len(selection.names), 'column')} "
+        f"{'was' if selection.support.sum() == 1 else 'were'} selected.",
+        _shortlist(study),
+        *(_validation(study.validation) if study.validation else []),
+        *_provenance(study),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _data(study: Study) -> str:
+    task = f"{study.task}, {len(study.classes)} classes" if study.classes else study.task
+    aside = f", after {len(study.set_aside):,} had been set aside" if study.set_aside else ""
+    return (
+        f"The data comprised {counted(study.n_rows, 'row')} and "
+        f"{counted(len(study.selection.names), 'candidate column')}{aside}; "
+        f"the target was {study.target} ({task})."
+    )
+
+
+def _molecules(study: Study) -> str:
+    if study.molecules is None:
+        return ""
+    return (
+        f"RDKit {study.molecules.rdkit_version} computed "
+        f"{counted(len(study.molecules.columns), 'column')} from the SMILES in "
+        f"{study.molecules.smiles_column}."
+    )
+
+
+def _procedure(study: Study) -> str:
+    version = study.provenance.get("versions", {}).get("outshine")
+    tool = f"outshine {version}" if version else "outshine"
+    method = method_name(study.selection.method)
+    if len(study.steps) > 1:
+        method = ", then ".join(
+            f"{method_name(step.method)} ({step.n_in:,} to {step.n_out:,} columns)"
+            for step in study.steps
+        )
+    return f"Columns were selected with {tool}, by {method}."
+
+
+def _how(selection: Selection) -> str:
+    how = _HOW.get(last_method(selection.method))
+    settings = ", ".join(
+        text.format(selection.details[key])
+        for key, text in _SETTINGS.items()
+        if selection.details.get(key) is not None
+    )
+    if how is None:
+        return ""
+    return f"{how} ({settings})." if settings else f"{how}."
+
+
+def _claim(guarantee: Guarantee) -> str:
+    if guarantee.kind == "heuristic" or guarantee.level is None:
+        return "By this heuristic procedure, for which no error rate is claimed"
+    return {
+        "fdr": f"At a false discovery rate of {percent(guarantee.level)} (Benjamini–Hochberg)",
+        "fwer": f"At a family-wise error rate of {percent(guarantee.level)}",
+        "pfer": f"With the expected number of false columns bounded by {guarantee.level:.2g}",
+    }[guarantee.kind]
+
+
+def _shortlist(study: Study) -> str:
+    if not (study.shortlist and study.shortlist.entries):
+        return ""
+    columns = counted(len(study.shortlist.entries), "column")
+    return f"A short list of {columns} was drawn from these."
+
+
+def _validation(validation: Validation) -> list[str]:
+    chance = "" if validation.better_than_chance else ", no better than chance"
+    sentences = [
+        f"Prediction was scored on rows that took no part in selection ({validation.scheme}; "
+        f"model: {validation.model}).",
+        f"The {metric_name(validation.metric)} was {score_text(validation.score)} "
+        f"(95% interval {interval_text(validation.interval)}){chance}, against "
+        f"{score_text(validation.all_columns_score)} for all columns and "
+        f"{score_text(validation.random_columns_score)} for as many random columns.",
+    ]
+    if validation.shortlist_score is not None:
+        sentences.append(f"The short list scored {score_text(validation.shortlist_score)}.")
+    if (stability := validation.stability) and stability.index is not None:
+        level = stability.chance_index
+        beside = "" if level is None else f"; chance level {level:z.2f}"
+        sentences.append(
+            f"Nogueira's stability index was {stability.index:z.2f} ({stability.scheme}{beside})."
+        )
+    if shuffles := validation.randomisation:
+        sentences.append(
+            f"Repeating the whole procedure on {counted(len(shuffles.scores), 'shuffled target')} "
+            f"(y-randomisation) gave p = {shuffles.pvalue:.2g}."
+        )
+    return sentences
+
+
+def _provenance(study: Study) -> list[str]:
+    record = study.provenance
+    libraries = ", ".join(
+        f"{name} {version}"
+        for name, version in record.get("versions", {}).items()
+        if name != "outshine"
+    )
+    facts = {
+        "Software: {}.": libraries or None,
+        "The random seed was {}.": record.get("seed"),
+        "The SHA-256 hash of the data is {}.": record.get("data_sha256"),
+        "Command: {}": record.get("command"),
+    }
+    return [text.format(value) for text, value in facts.items() if value not in (None, "")]
