@@ -1,15 +1,23 @@
 """Independent tasks through joblib: on threads, or on whatever backend is active."""
 
+import threading
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar
+from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from joblib.parallel import get_active_backend
 
+from outshine.core.errors import InputError
 from outshine.core.progress import track
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Output = TypeVar("Output")
+
+# Ctrl-C reaches the main thread alone. This is how it tells the threads that work for it.
+_abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
 def run_tasks(
@@ -24,6 +32,57 @@ def run_tasks(
     `shared` holds everything large: a cluster receives it once. `function` must be importable
     and must not change it. A task's own tasks run one after another.
     """
-    calls = (delayed(function)(shared, item) for item in items)
-    outputs = Parallel(n_jobs=n_jobs, prefer="threads", return_as="generator")(calls)
-    return list(track(outputs, len(items), description))
+    backend = get_active_backend(prefer="threads")[0]
+    if _abandoned.get() is not None or getattr(backend, "supports_sharedmem", False):
+        return map_threads(lambda item: function(shared, item), items, n_jobs, description)
+    calls = (delayed(_run_alone)(function, shared, item) for item in items)
+    return list(track(Parallel(n_jobs, return_as="generator")(calls), len(items), description))
+
+
+def map_threads(
+    function: Callable[[Item], Output],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    description: str | None = None,
+) -> list[Output]:
+    """Like `run_tasks`, for work that must stay in this process or is too small to send away."""
+    n_threads = min(count_threads(n_jobs), len(items))
+    if n_threads <= 1:
+        outputs = []
+        for item in track(items, len(items), description):
+            stop_if_abandoned()
+            outputs.append(function(item))
+        return outputs
+
+    abandoned = threading.Event()
+    # joblib polls for results every 10 ms, which is longer than many of these tasks take.
+    pool = ThreadPoolExecutor(n_threads, initializer=_abandoned.set, initargs=(abandoned,))
+    try:
+        return list(track(pool.map(function, items), len(items), description))
+    finally:
+        abandoned.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Read `n_jobs` as scikit-learn does. Inside a task it is always 1."""
+    if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all; got {n_jobs!r}.")
+    if _abandoned.get() is not None or n_jobs == 1:
+        return 1
+    with parallel_config(backend="threading"):
+        return effective_n_jobs(n_jobs)
+
+
+def stop_if_abandoned() -> None:
+    """End this thread's task if the job has failed or been interrupted."""
+    if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
+        raise CancelledError
+
+
+def _run_alone(function: Callable[[Any, Any], Output], shared: Any, item: Any) -> Output:
+    token = _abandoned.set(threading.Event())
+    try:
+        return function(shared, item)
+    finally:
+        _abandoned.reset(token)

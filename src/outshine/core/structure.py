@@ -25,6 +25,14 @@ class Structure:
     def independent(self) -> bool:
         return self.groups is None and self.time is None
 
+    def units(self, n_rows: int) -> Indices:
+        """Number what a bootstrap may treat as independent: groups, stretches of time or rows."""
+        if self.groups is not None:
+            return self.groups
+        if self.time is not None:
+            return self.time // round((self.time.max() + 1) ** 0.5)
+        return np.arange(n_rows)
+
     def take(self, rows: Indices | Mask) -> "Structure":
         def renumbered(labels: Indices | None) -> Indices | None:
             return None if labels is None else np.unique(labels[rows], return_inverse=True)[1]

@@ -7,7 +7,6 @@ import numpy as np
 from outshine.core.arrays import Indices
 from outshine.core.errors import InputError, check_count
 from outshine.core.problem import Problem
-from outshine.core.structure import Structure
 
 Split: TypeAlias = tuple[Indices, Indices]
 
@@ -49,22 +48,12 @@ def holdout(problem: Problem, test_share: float, rng: np.random.Generator) -> Sp
     return np.flatnonzero(~is_test), np.flatnonzero(is_test)
 
 
-def sampling_units(structure: Structure, n_rows: int) -> Indices:
-    """Number the units that a bootstrap may treat as independent: groups, stretches or rows."""
-    if structure.groups is not None:
-        return structure.groups
-    if structure.time is not None:
-        n_moments = int(structure.time.max()) + 1
-        return structure.time // max(1, round(n_moments**0.5))
-    return np.arange(n_rows)
-
-
 def _deal(problem: Problem, n_parts: int, rng: np.random.Generator) -> Indices:
     """Give each row a part."""
     structure, target = problem.structure, problem.target
     if structure.groups is None and structure.time is not None:
         return structure.time * n_parts // (structure.time.max() + 1)
-    units = sampling_units(structure, problem.table.n_rows)
+    units = structure.units(problem.table.n_rows)
     sizes = np.bincount(units)
     stratum = np.zeros(len(sizes), dtype=np.intp)
     if target.is_classification:

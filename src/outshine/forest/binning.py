@@ -1,0 +1,139 @@
+"""Turns each column into one-byte codes, once, without looking at the target."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.parallel import map_threads
+from outshine.core.table import Table
+from outshine.forest.kernel import kernel, step
+
+Codes: TypeAlias = NDArray[np.uint8]
+"""One row of codes per column of the table."""
+
+MAX_BINS = 64  # so that a set of bins fits in one integer
+MISSING = 0
+VALUE_BINS = MAX_BINS - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """How values become codes. `n_bins` counts the bin for gaps too.
+
+    A number falls in the first bin whose upper edge it does not exceed. `level_bins` maps the
+    levels of each categorical column; its last entry serves levels never seen.
+    """
+
+    edges: Floats
+    n_bins: Indices
+    categorical: Mask
+    level_bins: dict[int, Codes]
+
+    def encode(self, table: Table) -> Codes:
+        codes = np.empty((table.n_columns, table.n_rows), dtype=np.uint8)
+        for span, block in table.blocks():
+            self._encode_block(span, block.T, codes)
+        return codes
+
+    def _encode_block(self, span: slice, values: Floats, codes: Codes) -> None:
+        _encode_numbers(values, self.edges[span], codes[span])
+        for j in span.start + np.flatnonzero(self.categorical[span]):
+            levels, lookup = values[j - span.start], self.level_bins[j]
+            known = ~np.isnan(levels)
+            codes[j, known] = lookup[np.minimum(levels[known].astype(np.intp), len(lookup) - 1)]
+
+
+def bin_table(table: Table, n_jobs: int | None = None) -> tuple[Bins, Codes]:
+    """Learn the bins and apply them, a block of columns at a time."""
+    edges = np.empty((table.n_columns, VALUE_BINS))
+    bins = Bins(edges, np.empty(table.n_columns, dtype=np.intp), table.categorical.copy(), {})
+    codes = np.empty((table.n_columns, table.n_rows), dtype=np.uint8)
+
+    def bin_block(span: slice) -> None:
+        values = np.ascontiguousarray(table.read(span).T)
+        _find_edges(np.sort(values, axis=1), edges[span], bins.n_bins[span])
+        for j in span.start + np.flatnonzero(bins.categorical[span]):
+            bins.level_bins[j] = _pool_levels(values[j - span.start])
+            bins.n_bins[j] = bins.level_bins[j].max() + 1
+        bins._encode_block(span, values, codes)
+
+    map_threads(bin_block, table.spans(), n_jobs, "Binning")
+    return bins, codes
+
+
+def _pool_levels(levels: Floats) -> Codes:
+    """Give each common level a bin, and all the others one more."""
+    counts = np.append(np.bincount(levels[~np.isnan(levels)].astype(np.intp)), 0)
+    common = np.argsort(-counts, kind="stable")[: VALUE_BINS - 1]
+    common = common[counts[common] >= np.clip(len(levels) // 20, 2, 5)]
+    lookup = np.full(len(counts), len(common) + 1, dtype=np.uint8)
+    lookup[common] = 1 + np.arange(len(common))
+    return lookup
+
+
+@kernel
+def _find_edges(ordered: Floats, edges: Floats, n_bins: Indices) -> None:
+    run_ends = np.empty(ordered.shape[1], dtype=np.intp)
+    for j in range(len(ordered)):
+        values = ordered[j]
+        n_runs = 0
+        for i in range(len(values)):
+            if np.isnan(values[i]):  # gaps sort last
+                break
+            if i + 1 == len(values) or values[i + 1] != values[i]:
+                run_ends[n_runs] = i + 1
+                n_runs += 1
+        n_edges = _cut_runs(values, run_ends[:n_runs], edges[j]) if n_runs else 0
+        for k in range(n_edges, VALUE_BINS):
+            edges[j, k] = np.inf
+        n_bins[j] = n_edges + 2
+
+
+@step
+def _cut_runs(values: Floats, run_ends: Indices, edges: Floats) -> int:
+    """Cut sorted values into bins of like size, between runs of equal values.
+
+    A pile of equal values gets one bin, and the rest of the column shares all the others, so a
+    thin tail keeps its detail.
+    """
+    n_runs = len(run_ends)
+    pile = run_ends[-1] / VALUE_BINS
+    loose_rows, loose_bins, start = run_ends[-1], VALUE_BINS, 0
+    for end in run_ends:
+        if end - start > pile:
+            loose_rows -= end - start
+            loose_bins -= 1
+        start = end
+
+    n_edges, filled, start = 0, 0, 0
+    for run in range(n_runs - 1):
+        end = run_ends[run]
+        is_pile = end - start > pile
+        filled += 0 if is_pile else end - start
+        start = end
+        is_full = filled * loose_bins >= loose_rows
+        each_fits = n_runs - run <= VALUE_BINS - n_edges
+        beside_pile = is_pile or run_ends[run + 1] - end > pile
+        if (is_full or each_fits or beside_pile) and n_edges < VALUE_BINS - 1:
+            low, high = values[end - 1], values[end]
+            middle = low / 2 + high / 2
+            edges[n_edges] = middle if low <= middle < high else low
+            n_edges += 1
+            loose_rows -= filled
+            loose_bins -= not is_pile
+            filled = 0
+    return n_edges
+
+
+@kernel
+def _encode_numbers(values: Floats, edges: Floats, codes: Codes) -> None:
+    for j in range(len(values)):
+        column_edges = edges[j]
+        for i in range(values.shape[1]):
+            value, below = values[j, i], np.uintp(0)
+            for half in (32, 16, 8, 4, 2, 1):
+                below += np.uintp(half * (value > column_edges[below + np.uintp(half - 1)]))
+            codes[j, i] = MISSING if np.isnan(value) else below + np.uintp(1)
