@@ -1,0 +1,81 @@
+"""Writing outputs: all of them whole or none, and never over an input."""
+
+import os
+import secrets
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from outshine.core.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def check_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse paths that `write_files` would refuse. Call it before a long job."""
+    sources = [Path(source).expanduser() for source in inputs]
+    for path in (Path(path).expanduser() for path in paths):
+        if os.path.exists(path):
+            if any(os.path.exists(source) and path.samefile(source) for source in sources):
+                raise InputError(f"{path} is an input and is never overwritten. Write elsewhere.")
+            if not path.is_file():
+                raise InputError(f"{path} is a folder or a device. Give the name of a file.")
+        folder = next(parent for parent in path.absolute().parents if os.path.exists(parent))
+        if not folder.is_dir():
+            raise InputError(f"Cannot write {path}: {folder} is not a folder. Write elsewhere.")
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"Cannot write {path}: {folder} is read-only. Write elsewhere.")
+
+
+def write_files(contents: Mapping[Any, str | bytes], inputs: Iterable[PathLike] = ()) -> None:
+    """Write each path's content (text as UTF-8), making folders as needed.
+
+    Everything is drafted beside its destination first, so an error or Ctrl-C leaves earlier
+    outputs as they were.
+    """
+    check_outputs(contents, inputs)
+    drafts: dict[Path, Path] = {}
+    try:
+        for name, content in contents.items():
+            path = Path(name).expanduser().resolve()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            drafts[path] = path.with_name(f".outshine-{secrets.token_hex(8)}.tmp")
+            _write_draft(drafts[path], path, content)
+        with _interrupts_held():
+            for path, draft in drafts.items():
+                draft.replace(path)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Write elsewhere.") from error
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _write_draft(draft: Path, destination: Path, content: str | bytes) -> None:
+    with draft.open("xb") as file:
+        if destination.exists():
+            draft.chmod(destination.stat().st_mode)  # a private file stays private
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C until the block ends, so that old and new outputs are never mixed."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is None or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held = []
+    signal.signal(signal.SIGINT, lambda *_: held.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)
