@@ -9,6 +9,8 @@ from outshine.core.selection import Selection
 from outshine.core.target import Task
 
 SET_ASIDE = "Set aside"
+# The decision on a column that is selected only because the user said to keep it.
+FORCED = "Forced"
 
 
 @dataclass(frozen=True)
@@ -144,3 +146,4 @@ class Contest:
     n_rows: int
     contenders: tuple[Contender, ...]
     findings: tuple[Finding, ...] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)
