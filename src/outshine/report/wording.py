@@ -1,6 +1,6 @@
 """A study in plain words, for the page and the terminal alike. The strings hold no markup."""
 
-from outshine.core.records import Study, Validation
+from outshine.core.records import Contest, Study, Validation
 from outshine.core.selection import TENTATIVE, Selection
 from outshine.report.labels import (
     capitalised,
@@ -13,7 +13,7 @@ from outshine.report.labels import (
 )
 from outshine.report.paper import methods_paragraph
 
-__all__ = ["headline", "methods_paragraph", "verdict"]
+__all__ = ["contest_verdict", "headline", "methods_paragraph", "verdict"]
 
 
 def verdict(study: Study) -> list[str]:
@@ -124,3 +124,41 @@ def _shortlist(study: Study) -> str:
     interval = validation.shortlist_interval
     spread = f" ({interval_text(interval)})" if interval else ""
     return f"A short list of {columns} scores {score_text(validation.shortlist_score)}{spread}."
+
+
+def contest_verdict(contest: Contest) -> list[str]:
+    """Short paragraphs on a comparison: the headline, the best score, and the common ground."""
+    contenders = contest.contenders
+    paragraphs = [f"{counted(len(contenders), 'method')} compared for {contest.target}."]
+    paragraphs.append(_best_score(contest))
+    if len(contenders) > 1:
+        kept = [set(entry.selection.selected) for entry in contenders]
+        paragraphs.append(
+            f"Of {counted(len(set.union(*kept)), 'column')} kept by any method, "
+            f"{len(set.intersection(*kept)):,} {_was(len(set.intersection(*kept)))} kept by all."
+        )
+    return paragraphs
+
+
+def _best_score(contest: Contest) -> str:
+    useful = [entry for entry in contest.contenders if entry.validation.better_than_chance]
+    if not useful:
+        return "On rows that selection never saw, every score is no better than chance."
+    best = max(useful, key=lambda entry: entry.validation.score)
+    validation = best.validation
+    text = (
+        f"On rows that selection never saw, {best.name} has the highest "
+        f"{metric_name(validation.metric)}: {score_text(validation.score)} (95% interval "
+        f"{interval_text(validation.interval)}). All columns score "
+        f"{score_text(validation.all_columns_score)}."
+    )
+    close = [
+        entry.name
+        for entry in useful
+        if entry is not best and entry.validation.score >= validation.interval[0]
+    ]
+    if close:
+        text += f" Also inside that interval: {'; '.join(close)}."
+    if len(contest.contenders) > 1:
+        text += " The best of several scores tends to flatter its method."
+    return text

@@ -1,0 +1,74 @@
+"""The plots that suit a result, as pictures for the page."""
+
+import warnings
+from base64 import b64encode
+from collections.abc import Callable, Iterable
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from matplotlib import style
+from matplotlib.axes import Axes
+
+from outshine.core.errors import InputError
+from outshine.core.records import Contest, Study
+from outshine.report import plots
+
+# Text stays text, so the browser supplies any script's letters. A fixed salt fixes the SVG's ids.
+_SVG_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "outshine",
+    "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
+}
+
+_CAPTIONS: dict[Callable[..., Axes], tuple[str, str]] = {
+    plots.importances: ("The strongest columns", "The evidence for each, coloured by decision."),
+    plots.ranking: ("Where the selection ends", "Every column that was measured is one point."),
+    plots.vip_spectrum: ("VIP along the spectrum", "Columns stand in the table's order."),
+    plots.history: ("Round by round", "A line ends when its column is rejected."),
+    plots.negative_rates: ("Negative rates", "How often a column did no better than its shadow."),
+    plots.kept_by_level: ("At other levels", "What a stricter or looser error rate would let by."),
+    plots.scores: ("Honest scores", "Bars are 95% intervals. Higher is better."),
+    plots.list_size: (
+        "Score against list size",
+        "The band is one standard error. These scores chose the size, so they flatter: "
+        "quote the honest score.",
+    ),
+    plots.randomisation: ("Shuffled targets", "The whole procedure, where nothing can be found."),
+    plots.funnel: ("Step by step", "From the whole table to the final list."),
+    plots.agreement: ("Agreement", "Darker cells share more of what either method kept."),
+}
+
+
+class Picture(NamedTuple):
+    title: str
+    caption: str
+    uri: str
+
+
+def study_pictures(study: Study) -> list[Picture]:
+    return _pictures(study, _CAPTIONS)
+
+
+def contest_pictures(contest: Contest) -> list[Picture]:
+    return _pictures(contest, [plots.scores, plots.agreement])
+
+
+def _pictures(source: Any, candidates: Iterable[Callable[..., Axes]]) -> list[Picture]:
+    pictures = []
+    # The user's own matplotlib settings must not reach the page; they are restored on leaving.
+    with style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        for plot in candidates:
+            try:
+                ax = plot(source)
+            except InputError:  # it does not suit this result
+                continue
+            pictures.append(Picture(*_CAPTIONS[plot], _data_uri(ax)))
+    return pictures
+
+
+def _data_uri(ax: Axes) -> str:
+    figure, svg = ax.get_figure(root=True), BytesIO()
+    assert figure is not None
+    figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + b64encode(svg.getvalue()).decode()

@@ -1,0 +1,91 @@
+"""Results as HTML: whole pages that need no network, and fragments for a notebook."""
+
+from base64 import b64encode
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from outshine.core.records import Contest, Study
+from outshine.core.version import __version__
+from outshine.report import labels, wording
+from outshine.report.listing import contest_listing, study_listing
+
+
+def render_page(study: Study) -> str:
+    """The whole of report.html."""
+    # matplotlib takes a while to load, and the fragments do without it.
+    from outshine.report.gallery import study_pictures
+
+    return _render_document(
+        "study.html",
+        study=study,
+        verdict=wording.verdict(study),
+        pictures=study_pictures(study),
+        listing=study_listing(study),
+        methods=wording.methods_paragraph(study),
+    )
+
+
+def render_contest(contest: Contest) -> str:
+    """A whole page on a comparison of methods."""
+    from outshine.report.gallery import contest_pictures
+
+    return _render_document(
+        "contest.html",
+        contest=contest,
+        verdict=wording.contest_verdict(contest),
+        pictures=contest_pictures(contest),
+        listing=contest_listing(contest),
+    )
+
+
+def render_summary(study: Study) -> str:
+    """A fragment for a notebook, with no script and no styles that reach outside it."""
+    return _render("study_summary.html", study=study, verdict=wording.verdict(study))
+
+
+def render_contest_summary(contest: Contest) -> str:
+    """The same for a comparison."""
+    verdict = wording.contest_verdict(contest)
+    return _render("contest_summary.html", contest=contest, verdict=verdict)
+
+
+def _render_document(template: str, **context: Any) -> str:
+    script = _asset("report.js")
+    script_hash = b64encode(sha256(script.encode()).digest()).decode()
+    return _render(template, script=script, script_hash=script_hash, **context)
+
+
+def _render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files("outshine.report") / "assets" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("outshine.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals.update(asset=_asset, version=__version__)
+    environment.filters.update(
+        capitalised=labels.capitalised,
+        counted=labels.counted,
+        interval=labels.interval_text,
+        metric=labels.metric_name,
+        percent=labels.percent,
+        score=labels.score_text,
+        thousands="{:,}".format,
+    )
+    return environment

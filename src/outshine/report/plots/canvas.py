@@ -1,0 +1,115 @@
+"""The look that all plots share, set on each artist and never in matplotlib's global state."""
+
+from collections.abc import Sequence
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from outshine.core.arrays import Floats
+from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE
+from outshine.report.labels import shortened
+
+INK, MUTED, RULE, SHADE = "#1c2530", "#5b6673", "#e3e6ea", "#d9dde3"
+BLUE, AMBER, GREY = "#0b66a3", "#d98e04", "#98a1ac"
+COLOURS = {CONFIRMED: BLUE, TENTATIVE: AMBER, REJECTED: GREY}
+# Shapes repeat what colours say, for grey printers.
+_MARKERS = {CONFIRMED: "o", TENTATIVE: "D", REJECTED: "X"}
+
+FONT_SIZE = 9
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE}
+WIDTH, HEIGHT = 5.2, 3.1
+MAX_VECTOR_MARKS = 2_000
+
+
+class _NotebookFigure(Figure):
+    """A notebook shows a bare Figure only once pyplot has been loaded; this one needs no help."""
+
+    def _repr_png_(self) -> bytes:
+        picture = BytesIO()
+        self.savefig(picture, format="png", dpi=120)
+        return picture.getvalue()
+
+
+class _NotebookAxes(Axes):
+    def _repr_png_(self) -> bytes | None:
+        figure = self.get_figure(root=True)
+        return figure._repr_png_() if isinstance(figure, _NotebookFigure) else None
+
+
+def prepare(ax: Axes | None, xlabel: str, ylabel: str = "", height: float = HEIGHT) -> Axes:
+    """Style and label the user's axes, or new ones on a figure of their own."""
+    if ax is None:
+        figure = _NotebookFigure(figsize=(WIDTH, height), layout="constrained")
+        ax = figure.add_subplot(axes_class=_NotebookAxes)
+    ax.spines[["top", "right", "left"]].set_visible(False)
+    ax.spines["bottom"].set_color(GREY)
+    ax.tick_params(which="both", length=0, pad=5, labelsize=FONT_SIZE, labelcolor=MUTED)
+    ax.set_axisbelow(True)
+    ax.grid(axis="y" if ylabel else "x", color=RULE, linewidth=0.7)
+    ax.set_xlabel(xlabel, color=MUTED, **PLAIN_TEXT)
+    ax.set_ylabel(ylabel, color=MUTED, **PLAIN_TEXT)
+    return ax
+
+
+def prepare_rows(ax: Axes | None, xlabel: str, names: Sequence[str], pitch: float = 0.19) -> Axes:
+    """Axes with one named row per item, at y = 0, 1, ... from the top."""
+    ax = prepare(ax, xlabel, height=1.0 + pitch * max(len(names), 2))
+    labels = [shortened(name, 28) for name in names]
+    ax.set_yticks(range(len(names)), labels, color=INK, **PLAIN_TEXT)
+    ax.set_ylim(max(len(names), 1) - 0.3, -0.7)
+    return ax
+
+
+def mark_decisions(ax: Axes, x: Floats, y: Floats, decisions: Any, size: float = 28) -> None:
+    """One point per column, with a legend entry for each decision that is present."""
+    for depth, (decision, colour) in enumerate(COLOURS.items()):
+        shown = (np.asarray(decisions, dtype=str) == decision) & ~np.isnan(x) & ~np.isnan(y)
+        if shown.any():
+            ax.scatter(
+                x[shown],
+                y[shown],
+                s=size,
+                color=colour,
+                marker=_MARKERS[decision],
+                linewidths=0,
+                label=decision,
+                zorder=5 - depth / 2,
+                clip_on=False,
+                rasterized=bool(shown.sum() > MAX_VECTOR_MARKS),
+            )
+
+
+def count_along(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(nbins=6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def count_along_log_x(ax: Axes) -> None:
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    ax.xaxis.minorticks_off()
+
+
+def add_legend(ax: Axes) -> Axes:
+    """Above the axes, where it cannot cover data."""
+    handles, labels = ax.get_legend_handles_labels()
+    if handles:
+        ax.legend(
+            loc="lower right",
+            bbox_to_anchor=(1, 1),
+            ncols=min(len(labels), 3),
+            frameon=False,
+            fontsize=FONT_SIZE - 0.5,
+            labelcolor=MUTED,
+            handlelength=1.4,
+            handletextpad=0.5,
+            columnspacing=1.2,
+            borderaxespad=0.3,
+            borderpad=0,
+        )
+    return ax

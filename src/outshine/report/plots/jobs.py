@@ -1,0 +1,124 @@
+"""Plots of whole jobs: scores, the short list, a chain's steps, and methods side by side."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+from outshine.core.errors import InputError
+from outshine.core.records import Contest, Shortlist
+from outshine.report.labels import capitalised, metric_name, score_text, shortened
+from outshine.report.plots import canvas
+from outshine.report.plots.sources import contest_of, study_of
+from outshine.report.scorecard import ScoreRow, score_rows
+
+_SHADES = LinearSegmentedColormap.from_list("agreement", ["#f2f5f8", canvas.BLUE])
+
+
+def scores(source: Any, *, ax: Axes | None = None) -> Axes:
+    """Honest scores and their 95% intervals: a study's beside its baselines, or each method's."""
+    found = getattr(source, "contest", source)
+    if isinstance(found, Contest):
+        validation = found.contenders[0].validation
+        rows = [
+            ScoreRow(entry.name, entry.validation.score, entry.validation.interval)
+            for entry in found.contenders
+        ]
+        rows.append(ScoreRow("All columns", validation.all_columns_score))
+    else:
+        study = study_of(source)
+        if study.validation is None:
+            raise InputError("This result has no honest score. Run select without quick.")
+        validation, rows = study.validation, score_rows(study.validation)
+    label = f"{capitalised(metric_name(validation.metric))} on unseen rows"
+    ax = canvas.prepare_rows(ax, label, [row.name for row in rows], pitch=0.3)
+    for y, row in enumerate(rows):
+        if row.interval:
+            ax.hlines(y, *row.interval, color=canvas.BLUE, linewidth=1.6)
+        ax.plot(row.score, y, "o", color=canvas.BLUE if row.interval else canvas.GREY, ms=6)
+    chance = validation.chance_score
+    ax.axvline(chance, color=canvas.INK, linestyle="--", linewidth=0.9, label="Chance")
+    ax.locator_params(axis="x", nbins=6)
+    return canvas.add_legend(ax)
+
+
+def list_size(source: Any, *, ax: Axes | None = None) -> Axes:
+    """The inner cross-validated score at each size of short list, ± one standard error."""
+    found = getattr(source, "study", source)
+    shortlist = getattr(found, "shortlist_", getattr(found, "shortlist", None))
+    if not isinstance(shortlist, Shortlist) or not shortlist.sizes:
+        raise InputError(
+            "The plot 'list_size' needs a short list whose size was chosen by cross-validation: "
+            "a fitted ShortlistSelector, or the result of select without quick."
+        )
+    order = np.argsort(shortlist.sizes)
+    sizes, means, errors = np.array([shortlist.sizes, shortlist.scores, shortlist.errors])[:, order]
+    ax = canvas.prepare(ax, "Columns on the list", f"Inner {metric_name(shortlist.metric)}")
+    ax.fill_between(sizes, means - errors, means + errors, color=canvas.BLUE, alpha=0.15, lw=0)
+    ax.plot(sizes, means, "o-", color=canvas.BLUE, linewidth=1.4, ms=3.5)
+    chosen = len(shortlist.entries)
+    ax.axvline(chosen, color=canvas.INK, linestyle="--", lw=0.9, label=f"Short list: {chosen:,}")
+    canvas.count_along(ax.xaxis)
+    if sizes[-1] > 40 and sizes[0] > 0:
+        canvas.count_along_log_x(ax)
+    return canvas.add_legend(ax)
+
+
+def funnel(source: Any, *, ax: Axes | None = None) -> Axes:
+    """How many columns were left after each step."""
+    study = study_of(source)
+    selection = study.selection
+    stages = [("Candidates", len(selection.names))]
+    if study.set_aside:
+        stages.insert(0, ("In the table", len(selection.names) + len(study.set_aside)))
+    steps = [(step.method, step.n_out) for step in study.steps]
+    n_before = len(stages)
+    stages += steps or [(selection.method, int(selection.support.sum()))]
+    if study.shortlist:
+        stages.append(("Short list", len(study.shortlist.entries)))
+    names, counts = zip(*stages, strict=True)
+    ax = canvas.prepare_rows(ax, "Columns left", names, pitch=0.3)
+    colours = [canvas.SHADE] * n_before + [canvas.BLUE] * (len(stages) - n_before)
+    bars = ax.barh(range(len(stages)), counts, height=0.62, color=colours)
+    ax.bar_label(bars, fmt="{:,.0f}", padding=4, color=canvas.INK, **canvas.PLAIN_TEXT)
+    ax.set_xlim(0, 1.15 * max(*counts, 1))
+    canvas.count_along(ax.xaxis)
+    return ax
+
+
+def randomisation(source: Any, *, ax: Axes | None = None) -> Axes:
+    """The whole procedure's scores on shuffled targets, against its score on the real one."""
+    validation = study_of(source).validation
+    if validation is None or validation.randomisation is None:
+        raise InputError("This result has no shuffled targets. Run select with permutations.")
+    shuffled = np.array(validation.randomisation.scores)
+    ax = canvas.prepare(ax, capitalised(metric_name(validation.metric)), "Shuffled targets")
+    both = np.append(shuffled, validation.score)
+    edges = np.histogram_bin_edges(both[np.isfinite(both)], bins=40)
+    ax.hist(shuffled, bins=list(edges), color=canvas.GREY, rwidth=0.9, label="Shuffled")
+    real = f"Real target: {score_text(validation.score)}"
+    ax.axvline(validation.score, color=canvas.BLUE, linewidth=1.8, label=real)
+    canvas.count_along(ax.yaxis)
+    return canvas.add_legend(ax)
+
+
+def agreement(source: Any, *, ax: Axes | None = None) -> Axes:
+    """How many columns each pair of methods shares; darker is a larger share of their union."""
+    contenders = contest_of(source).contenders
+    kept = [set(entry.selection.selected) for entry in contenders]
+    shared = np.array([[len(one & other) for other in kept] for one in kept])
+    union = np.array([[len(one | other) for other in kept] for one in kept])
+    overlap = shared / np.maximum(union, 1)
+    names = [shortened(entry.name, 20) for entry in contenders]
+    ax = canvas.prepare_rows(ax, "Columns in common", names, pitch=0.2 + 1 / len(names))
+    ax.grid(False)
+    ax.spines["bottom"].set_visible(False)
+    edges = np.arange(len(names) + 1) - 0.5
+    ax.pcolormesh(edges, edges, overlap, cmap=_SHADES, vmin=0, vmax=1, ec="white", linewidth=2)
+    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(names)), names, color=canvas.INK, **slant, **canvas.PLAIN_TEXT)
+    for (y, x), count in np.ndenumerate(shared):
+        colour = "white" if overlap[y, x] > 0.65 else canvas.INK
+        ax.text(x, y, f"{count:,}", ha="center", va="center", color=colour, **canvas.PLAIN_TEXT)
+    return ax

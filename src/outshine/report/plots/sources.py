@@ -1,0 +1,54 @@
+"""Finding the record behind whatever a user hands to a plot."""
+
+from typing import Any
+
+import numpy as np
+
+from outshine.core.arrays import Floats
+from outshine.core.errors import InputError
+from outshine.core.records import Contest, Study
+from outshine.core.selection import Selection
+from outshine.report.labels import method_name
+
+# Beyond this, matplotlib's arithmetic on axis limits overflows.
+_LARGEST = 1e150
+
+
+def selection_of(source: Any) -> Selection:
+    source = getattr(source, "study", source)
+    for found in (source, getattr(source, "selection_", None), getattr(source, "selection", None)):
+        if isinstance(found, Selection):
+            return found
+    cure = "Fit it first." if hasattr(source, "fit") else "Pass one of those."
+    raise InputError(
+        "This plot needs a fitted selector, a Selection or the result of select; got "
+        f"{type(source).__name__}. {cure}"
+    )
+
+
+def study_of(source: Any) -> Study:
+    found = getattr(source, "study", source)
+    if not isinstance(found, Study):
+        raise InputError(f"This plot needs the result of select; got {type(source).__name__}.")
+    return found
+
+
+def contest_of(source: Any) -> Contest:
+    found = getattr(source, "contest", source)
+    if not isinstance(found, Contest):
+        raise InputError(f"This plot needs the result of compare; got {type(source).__name__}.")
+    return found
+
+
+def unsuited(plot: str, needs: str, selection: Selection) -> InputError:
+    return InputError(
+        f"The plot {plot!r} needs {needs}, but this selection was made by "
+        f"{method_name(selection.method)}. Try the plot 'importances'."
+    )
+
+
+def drawable(values: Any) -> Floats:
+    """Floats that fit on an axis: an infinity stands just past the largest finite value."""
+    array = np.asarray(values, dtype=np.float64)
+    largest = min(np.abs(array[np.isfinite(array)]).max(initial=0) or 1, _LARGEST)
+    return np.clip(array, -1.1 * largest, 1.1 * largest)
