@@ -1,0 +1,219 @@
+"""The fewest columns that predict about as well as all of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.dependence import TimeOption
+from outshine.core.errors import InputError, check_count, find_name
+from outshine.core.parallel import run_tasks
+from outshine.core.problem import Problem
+from outshine.core.records import FORCED
+from outshine.core.seeds import RandomState, as_generator, draw_seed
+from outshine.core.selection import CONFIRMED, REJECTED, Selection
+from outshine.forest.binning import Bins, Codes, bin_table
+from outshine.forest.forest import (
+    default_settings,
+    gain_importance,
+    grow_forest,
+    make_sample,
+    predict_codes,
+    take_columns,
+    target_scale,
+)
+from outshine.forest.trees import Trees
+from outshine.selectors.base import RowAwareSelector
+from outshine.selectors.predicting import as_forecast, check_model, forecast, naive_forecast
+from outshine.stats.metrics import Forecast, Metric
+from outshine.stats.scorers import make_metric
+from outshine.stats.scoring import Scorecard
+from outshine.stats.splits import Split, make_folds
+
+
+class ShortlistSelector(RowAwareSelector):
+    """Keep the fewest columns that predict within one standard error of all of them.
+
+    The built-in forest drops its weakest columns a few at a time, so that of several columns
+    which say the same, one survives. That elimination is repeated in each of `cv` folds, where
+    `estimator` (by default the forest) is scored with `metric` at every size. The choice is
+    heuristic, and keeps at least one column: run it on columns already known to matter.
+
+    `size` fixes the length of the list instead. Columns in `keep`, by name or position, are on
+    the list whatever its size, and count toward it.
+
+    After `fit`, `sizes_`, `scores_` and `errors_` give the score and its standard error at each
+    size tried, and `ranking_` is 1 for the column that lasted longest.
+    """
+
+    def __init__(
+        self,
+        size: int | None = None,
+        *,
+        estimator: Any = None,
+        task: str = "auto",
+        metric: Any = None,
+        cv: Any = 3,
+        keep: Sequence[str | int] = (),
+        n_trees: int = 40,
+        time: TimeOption = None,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.size = size
+        self.estimator = estimator
+        self.task = task
+        self.metric = metric
+        self.cv = cv
+        self.keep = keep
+        self.n_trees = n_trees
+        self.time = time
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _select(self, problem: Problem) -> Selection:
+        if self.size is not None:
+            check_count("size", self.size)
+        check_count("n_trees", self.n_trees)
+        check_model(self.estimator, problem.target)
+        metric = make_metric(self.metric, problem)
+        rng = as_generator(self.random_state)
+        folds = make_folds(problem, self.cv, rng)
+        forced = _forced(self.keep, problem.table.names)
+        sizes = _sizes(len(forced), max(1, int(forced.sum())), self.size)
+        bins, codes = bin_table(problem.table, self.n_jobs)
+        search = Search(
+            problem, bins, codes, forced, sizes, self.estimator, self.n_trees, draw_seed(rng)
+        )
+        paths = run_tasks(_follow_path, search, folds, self.n_jobs, "Short list")
+        self.sizes_ = np.array(sizes[::-1])
+        self.scores_, self.errors_ = _curve(metric, problem, folds, paths)
+        size = self._settled_size()
+        self.ranking_ = search.ranking(size, self.n_jobs)
+        return self._record(problem, forced, size, metric)
+
+    def _settled_size(self) -> int:
+        if self.size is not None:
+            return int(np.clip(self.size, self.sizes_[0], self.sizes_[-1]))
+        # Where the rows allow no score, nothing shows that a column can be spared.
+        enough = self.scores_ >= self.scores_[-1] - self.errors_[-1]
+        return int(self.sizes_[enough.argmax() if enough.any() else -1])
+
+    def _record(self, problem: Problem, forced: Mask, size: int, metric: Metric) -> Selection:
+        support = self.ranking_ <= size
+        rule = f"{size:,} that predict about as well as all {len(support):,}"
+        if self.size is not None:
+            rule = f"{size:,} that lasted longest"
+        decisions = np.where(forced, FORCED, np.where(support, CONFIRMED, REJECTED)).tolist()
+        reasons = {
+            FORCED: "Forced onto the list.",
+            CONFIRMED: f"Among the {rule}.",
+            REJECTED: f"Not among the {rule}.",
+        }
+        return Selection(
+            method="shortlist",
+            names=problem.table.names,
+            decisions=tuple(decisions),
+            reasons=tuple(reasons[decision] for decision in decisions),
+            support=support,
+            evidence={"score": -1.0 * self.ranking_, "ranking": 1.0 * self.ranking_},
+            details={
+                "metric": metric.name,
+                "sizes": self.sizes_.tolist(),
+                "scores": self.scores_,
+                "errors": self.errors_,
+            },
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Backward elimination through `sizes`, on a table that is binned once."""
+
+    problem: Problem
+    bins: Bins
+    codes: Codes
+    forced: Mask
+    sizes: list[int]
+    estimator: Any
+    n_trees: int
+    seed: int
+
+    def eliminate(
+        self, rows: Indices, n_jobs: int | None = 1
+    ) -> Iterator[tuple[Indices, list[Trees]]]:
+        """Yield, at each size, the columns left (strongest first) and their forest."""
+        codes = np.ascontiguousarray(self.codes[:, rows])
+        sample = make_sample(self.problem.take(rows), self.bins, codes)
+        ranked = np.arange(len(self.forced))
+        for size in self.sizes:
+            columns = np.sort(ranked[:size])
+            part = take_columns(sample, columns)
+            trees = grow_forest(part, default_settings(part), self.n_trees, self.seed, n_jobs)
+            ranked = columns[np.lexsort((-gain_importance(trees, size), ~self.forced[columns]))]
+            yield ranked, trees
+
+    def ranking(self, size: int, n_jobs: int | None) -> Indices:
+        """Each column's place, from 1, when all rows are used to get down to `size`."""
+        places = np.empty(len(self.forced), dtype=np.intp)
+        for ranked, _ in self.eliminate(np.arange(self.problem.table.n_rows), n_jobs):
+            places[ranked] = np.arange(1, len(ranked) + 1)
+            if len(ranked) <= size:
+                break
+        return places
+
+
+def _follow_path(search: Search, fold: Split) -> list[Forecast]:
+    """Eliminate on a fold's training rows, and forecast its test rows at every size."""
+    train, test = (search.problem.take(rows) for rows in fold)
+    test_codes = np.ascontiguousarray(search.codes[:, fold[1]])
+    forecasts = []
+    for ranked, trees in search.eliminate(fold[0]):
+        columns = np.sort(ranked)
+        if search.estimator is None:
+            mean = predict_codes(trees, test_codes[columns])
+            predicted = mean if train.target.is_classification else mean[:, 0] * target_scale(train)
+            forecasts.append(as_forecast(predicted, train, test))
+        else:
+            narrow = train.take(columns=columns), test.take(columns=columns)
+            forecasts.append(forecast(search.estimator, *narrow, search.n_trees, search.seed))
+    return forecasts
+
+
+def _curve(
+    metric: Metric, problem: Problem, folds: list[Split], paths: list[list[Forecast]]
+) -> tuple[Floats, Floats]:
+    """The score and its standard error at each size, smallest first."""
+    naive = [naive_forecast(problem.take(train), problem.take(test)) for train, test in folds]
+    card = Scorecard.over(metric, problem, [test for _, test in folds], naive)
+    by_size = list(zip(*paths, strict=True))[::-1]
+    scores = [card.score(forecasts) for forecasts in by_size]
+    return np.array(scores), np.array([card.standard_error(forecasts) for forecasts in by_size])
+
+
+def _sizes(largest: int, smallest: int, asked: int | None) -> list[int]:
+    """Halve a long list, and take about a fifth off a short one."""
+    sizes = [largest]
+    while (size := sizes[-1]) > smallest:
+        sizes.append(max(smallest, size // 2 if size >= 50 else size * 4 // 5))
+    if asked is not None and smallest <= asked <= largest:
+        sizes.append(int(asked))
+    return sorted(set(sizes), reverse=True)
+
+
+def _forced(keep: Sequence[str | int], names: tuple[str, ...]) -> Mask:
+    forced = np.zeros(len(names), dtype=bool)
+    for column in [keep] if isinstance(keep, str | int) else keep:
+        if isinstance(column, str):
+            forced[names.index(find_name(column, names))] = True
+        elif isinstance(column, int | np.integer) and 0 <= column < len(names):
+            forced[column] = True
+        else:
+            raise InputError(
+                f"keep must hold column names, or positions below {len(names)}; got {column!r}."
+            )
+    return forced

@@ -1,0 +1,154 @@
+"""From the forecasts of several folds to one score, its standard error and its interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import t as student
+
+from outshine.core.arrays import Floats, Indices
+from outshine.core.problem import Problem
+from outshine.stats.metrics import R2, ROC_AUC, Forecast, Metric, r_squared
+
+LEVEL = 0.95
+MAX_BLOCKS = 100
+MIN_UNITS = 3
+# Below this, a fold's own variance is too rough a denominator for R².
+MIN_R2_FOLD = 20
+# Each row helps to train the models that score the others, so the folds' errors go together.
+FOLD_DEPENDENCE = 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    score: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    """How a fixed set of folds is scored, whichever model made the forecasts.
+
+    Each fold is scored on its own, unless they are too small for the metric and so `pooled`.
+    `blocks` gives, fold by fold, the block that the jackknife leaves each test row out with.
+    `n_independent` counts the rows, groups or stretches of time that the score rests on.
+    """
+
+    metric: Metric
+    pooled: bool
+    blocks: tuple[Indices, ...]
+    n_independent: int
+
+    @classmethod
+    def over(
+        cls, metric: Metric, problem: Problem, tests: Sequence[Indices], naive: Sequence[Forecast]
+    ) -> "Scorecard":
+        """Plan for these test rows of `problem`; `naive` shows which folds the metric can score."""
+        scorable = np.isfinite([metric.score(forecast) for forecast in naive])
+        pooled = scorable.sum() < 2 if metric is ROC_AUC else not scorable.all()
+        if metric is R2:
+            groups = problem.structure.groups
+            sizes = [len(rows if groups is None else np.unique(groups[rows])) for rows in tests]
+            pooled = pooled or min(sizes) < MIN_R2_FOLD
+        rows = np.concatenate(tests)
+        units = problem.structure.units(problem.table.n_rows)[rows]
+        if len(np.unique(units)) < MIN_UNITS:
+            units = rows
+        blocks = np.split(_blocks(units), np.cumsum([len(test) for test in tests])[:-1])
+        n_independent = len(np.unique(units))
+        if metric is ROC_AUC:
+            counts = np.bincount(problem.target.codes[np.unique(rows)])
+            n_independent = min(n_independent, 2 * int(counts.sum() - counts.max()))
+        return cls(metric, bool(pooled) and len(tests) > 1, tuple(blocks), n_independent)
+
+    def score(self, forecasts: Sequence[Forecast]) -> float:
+        return _mean(self._scores(self._parts(forecasts)))
+
+    def fold_scores(self, forecasts: Sequence[Forecast]) -> tuple[float, ...]:
+        """The score of each fold that has one."""
+        if self.pooled and self.metric is R2:
+            whole = Forecast.join(forecasts)
+            return tuple(r_squared(forecast, whole) for forecast in forecasts)
+        scores = self._scores(self._parts(forecasts))
+        return tuple(scores[np.isfinite(scores)].tolist())
+
+    def standard_error(self, forecasts: Sequence[Forecast]) -> float:
+        """How much the score depends on which rows were scored, by a block jackknife."""
+        parts = self._parts(forecasts)
+        blocks = [np.concatenate(self.blocks)] if self.pooled else self.blocks
+        without = np.tile(self._scores(parts), (self._n_blocks, 1))
+        for k, (part, block_of) in enumerate(zip(parts, blocks, strict=True)):
+            for block in np.unique(block_of):
+                rest = block_of != block
+                score = self.metric.score(part.take(rest)) if rest.any() else np.nan
+                without[block, k] = score
+        means = np.array([_mean(scores) for scores in without])
+        means = means[np.isfinite(means)]
+        if len(means) < 2:
+            return 0.0
+        return float(np.hypot.reduce(means - means.mean()) * np.sqrt(1 - 1 / len(means)))
+
+    def estimate(self, forecasts: Sequence[Forecast]) -> Estimate:
+        """The score, and an interval for what the final model would score on new rows."""
+        score, error = self.score(forecasts), self.standard_error(forecasts)
+        if len(forecasts) > 1:
+            error *= np.sqrt(FOLD_DEPENDENCE)
+        quantile = float(student.ppf((1 + LEVEL) / 2, max(1, self._n_blocks - 1)))
+        low, high = interval(self.metric, score, error, quantile, self.n_independent)
+        return Estimate(score, (float(min(low, score)), float(max(high, score))))
+
+    @property
+    def _n_blocks(self) -> int:
+        return 1 + max(int(blocks.max()) for blocks in self.blocks)
+
+    def _parts(self, forecasts: Sequence[Forecast]) -> Sequence[Forecast]:
+        return [Forecast.join(forecasts)] if self.pooled else forecasts
+
+    def _scores(self, parts: Sequence[Forecast]) -> Floats:
+        return np.array([self.metric.score(part) for part in parts])
+
+
+def interval(
+    metric: Metric, score: float, error: float, quantile: float, n_independent: int
+) -> tuple[float, float]:
+    """An interval that stays within the metric's range, and is longer on the side with room."""
+    best, worst = metric.best, metric.worst
+    if best is not None and worst is not None and worst <= score <= best:
+        span = best - worst
+        low, high = _wilson((score - worst) / span, error / span, quantile, n_independent)
+        return worst + span * low, worst + span * high
+    if best is not None and score < best:
+        gap = best - score
+        factor = np.exp(min(quantile * error / gap, 50))
+        return best - gap * factor, best - gap / factor
+    return score - quantile * error, score + quantile * error
+
+
+def _wilson(share: float, error: float, quantile: float, n_independent: int) -> tuple[float, float]:
+    """Wilson's interval, for the number of coin tosses that would give this standard error.
+
+    One toss's worth is added above and below, so that a perfect score is as sure as its rows.
+    """
+    n = max(1, n_independent)
+    tosses = (share * (1 - share) + 1 / n) / (error**2 + 1 / n**2)
+    pull = quantile**2 / tosses
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def _blocks(units: Indices) -> Indices:
+    """Gather the units into at most MAX_BLOCKS, each from as few folds as may be."""
+    _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
+    place = np.argsort(np.argsort(first))
+    n_units = len(first)
+    if n_units <= MAX_BLOCKS:
+        return place[unit_of]
+    # Neighbours are dealt apart: in a sorted table, a run of rows is no fair sample.
+    stride = MAX_BLOCKS // 5
+    return (place * 5 // n_units * stride + place % stride)[unit_of]
+
+
+def _mean(scores: Floats) -> float:
+    defined = scores[np.isfinite(scores)]
+    return float(np.sum(defined / len(defined))) if len(defined) else np.nan

@@ -1,0 +1,216 @@
+"""From method names and options to a chain of selectors."""
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+from sklearn.base import clone
+
+from outshine.core.errors import InputError, check_choice, check_number, find_name, listed
+from outshine.selectors.base import Selector
+from outshine.study.chain import Chain, Link
+from outshine.study.foreign import ForeignSelector
+
+
+@dataclass(frozen=True)
+class Method:
+    """Where a selector lives, and which of its parameters is a false discovery rate."""
+
+    module: str
+    class_name: str
+    fdr: str | None = None
+
+
+METHODS = {
+    "shadow": Method("shadow", "ShadowSelector", "fdr"),
+    "variance": Method("variance", "VarianceFilter"),
+    "correlation": Method("correlation", "CorrelationFilter"),
+    "mutual-information": Method("mutual_information", "MutualInformationSelector"),
+    "univariate": Method("univariate", "UnivariateFDRSelector", "alpha"),
+    "rfe": Method("rfe", "RFESelector"),
+    "lasso": Method("penalized", "LassoSelector"),
+    "elastic-net": Method("penalized", "ElasticNetSelector"),
+    "vip": Method("vip", "VIPSelector"),
+    "stability": Method("stability", "StabilitySelector"),
+    "boruta": Method("boruta", "BorutaSelector", "alpha"),
+    "boruta-shap": Method("boruta_shap", "BorutaSHAP", "pvalue"),
+    "adjusted": Method("adjusted", "AdjustedImportanceSelector", "alpha"),
+}
+
+# One column at a time would grow a thousand forests on a table of 2,000.
+RFE_STEP = 0.1
+BORUTA_SHAP_MEASURES = {"gain": "gini", "permutation": "perm", "shap": "shap"}
+# These belong to the whole job, so that its steps and folds agree on them.
+JOB_OPTIONS = {"task": "--task (task=)", "time": "--time (time=)", "n_jobs": "--jobs (n_jobs=)"}
+
+
+def build_chain(
+    method: Any = "shadow",
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    fdr: float | None = None,
+    fwer: float | None = None,
+    importance: str | None = None,
+) -> Chain:
+    """Turn "variance,correlation,boruta", a selector, or a list of either into a chain.
+
+    `parameters` maps "correlation.threshold" to a value, or "correlation" to a mapping; the
+    method's name may be left out where only one has the parameter. `fdr`, `fwer` and `importance`
+    go to every step that has them. An option that no step can use is an error.
+    """
+    return build_chains([method], parameters, fdr=fdr, fwer=fwer, importance=importance)[0]
+
+
+def build_chains(
+    methods: Sequence[Any],
+    parameters: Mapping[str, Any] | None = None,
+    *,
+    fdr: float | None = None,
+    fwer: float | None = None,
+    importance: str | None = None,
+) -> list[Chain]:
+    """Build several chains, which share the options as the steps of one chain do."""
+    chains = [Chain(_links(method)) for method in methods]
+    links = [link for chain in chains for link in chain.links]
+    if fdr is not None and fwer is not None:
+        raise InputError("Give either fdr or fwer, not both.")
+    for name, level in (("fdr", fdr), ("fwer", fwer)):
+        if level is not None:
+            check_number(name, level, 0, 1, ends="()")
+    if importance is not None:
+        check_choice("importance", importance, BORUTA_SHAP_MEASURES)
+    for key, value in _flattened(parameters or {}):
+        _set_parameter(links, key, value)
+    for option, value in (("fdr", fdr), ("fwer", fwer), ("importance", importance)):
+        if value is not None:
+            _set_option(links, option, value)
+    return chains
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """Read "correlation.threshold=0.9" and the like, as typed on a command line."""
+    parameters = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        if not (key and equals and text):
+            raise InputError(
+                f"A setting looks like correlation.threshold=0.9; got {setting!r} instead."
+            )
+        is_word = text.lower() in ("true", "false", "none")
+        try:
+            parameters[key] = ast.literal_eval(text.capitalize() if is_word else text)
+        except (ValueError, SyntaxError):
+            parameters[key] = text
+    return parameters
+
+
+def _links(method: Any) -> tuple[Link, ...]:
+    steps: list[Any] = []
+    for item in method if isinstance(method, list | tuple) else [method]:
+        steps += item.split(",") if isinstance(item, str) else [item]
+    if not steps:
+        raise InputError(f"Name at least one method: {listed(METHODS, len(METHODS))}.")
+    return tuple(
+        _named(step, in_chain=len(steps) > 1) if isinstance(step, str) else _given(step)
+        for step in steps
+    )
+
+
+def _named(wanted: str, *, in_chain: bool = False) -> Link:
+    try:
+        name = find_name(wanted.replace("_", "-"), METHODS, "method")
+    except InputError as error:
+        hint = "" if "There are" in str(error) else str(error).partition(". ")[2] + " "
+        raise InputError(
+            f"There is no method {wanted!r}. {hint}The methods are {', '.join(METHODS)}."
+        ) from None
+    home = METHODS[name]
+    selector = getattr(import_module(f"outshine.selectors.{home.module}"), home.class_name)()
+    if name == "correlation" and in_chain:
+        selector.set_params(strategy="order")
+    if name == "rfe":
+        selector.set_params(step=RFE_STEP)
+    return Link(name, selector)
+
+
+def _given(selector: Any) -> Link:
+    if isinstance(selector, type) or not all(
+        hasattr(selector, needed) for needed in ("fit", "get_support", "get_params")
+    ):
+        raise InputError(
+            "A method is a name such as 'shadow', or a selector with fit and get_support such "
+            f"as ShadowSelector(); got {selector!r}."
+        )
+    class_name = type(selector).__name__
+    if not isinstance(selector, Selector):
+        return Link(class_name, ForeignSelector(clone(selector)))
+    if getattr(selector, "time", None) is not None:
+        raise InputError(
+            f"Give time= to the whole job and not to {class_name}, so that the folds follow it."
+        )
+    names = (name for name, home in METHODS.items() if home.class_name == class_name)
+    return Link(next(names, class_name), clone(selector))
+
+
+def _flattened(parameters: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
+    for key, value in parameters.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{key}.{name}", inner) for name, inner in value.items())
+        else:
+            yield key, value
+
+
+def _set_parameter(links: list[Link], key: str, value: Any) -> None:
+    method, _, parameter = key.rpartition(".")
+    parameter = parameter.replace("-", "_")
+    if parameter in JOB_OPTIONS:
+        raise InputError(f"Set {parameter} for the whole job, with {JOB_OPTIONS[parameter]}.")
+    if method:
+        named = [link for link in links if link.name == method.replace("_", "-")]
+        if not named:
+            raise InputError(
+                f"{key} is set, but {method!r} is not among the methods run: {_names(links)}."
+            )
+        links = named
+    takers = [link for link in links if parameter in link.parameters]
+    if not takers:
+        known = dict.fromkeys(name for link in links for name in link.parameters)
+        choices = ", ".join(name for name in known if name not in JOB_OPTIONS)
+        raise InputError(f"{_names(links)}: there is no parameter {parameter!r}. Try {choices}.")
+    if len({link.name for link in takers}) > 1:
+        raise InputError(
+            f"{_names(takers)} each have a {parameter}. Say which, as in "
+            f"{takers[0].name}.{parameter}."
+        )
+    for link in takers:
+        is_inner_method = parameter == "selector" and isinstance(value, str)
+        link.set(parameter, _named(value).selector if is_inner_method else value)
+
+
+def _set_option(links: list[Link], option: str, value: Any) -> None:
+    settings = [(link, _setting(link, option, value)) for link in links]
+    if not any(setting for _, setting in settings):
+        raise InputError(
+            f"{option} is given, but has no effect on {_names(links)} as set up here. Leave it "
+            "out, or use a method that has it, such as 'shadow'."
+        )
+    for link, setting in settings:
+        for parameter, translated in setting.items():
+            link.set(parameter, translated)
+
+
+def _setting(link: Link, option: str, value: Any) -> dict[str, Any]:
+    """Say a shared option in one method's own words; empty if the method cannot use it."""
+    if option == "fdr":
+        parameter = METHODS[link.name].fdr if link.name in METHODS else None
+        controls = link.parameters.get("calibrate", True) and not link.parameters.get("fwer")
+        return {parameter: value} if parameter and controls else {}
+    if option == "importance" and link.name == "boruta-shap":
+        return {"importance_measure": BORUTA_SHAP_MEASURES[value]}
+    return {option: value} if option in link.parameters else {}
+
+
+def _names(links: list[Link]) -> str:
+    return listed(dict.fromkeys(link.name for link in links), len(links))

@@ -1,0 +1,63 @@
+"""Everything that sees the target, as one unit that can be repeated on any rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from outshine.core.arrays import Indices
+from outshine.core.problem import Problem
+from outshine.core.selection import Selection
+from outshine.selectors.predicting import can_learn, forecast
+from outshine.selectors.shortlist import ShortlistSelector
+from outshine.stats.metrics import Forecast
+from outshine.study.chain import Chain
+
+MODEL_TREES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Procedure:
+    """A chain, then the short list of what it kept, and the model that both are judged by."""
+
+    chain: Chain
+    forced: tuple[str, ...] = ()
+    model: Any = None
+    metric: Any = None
+    size: int | None = None
+    seed: int = 0
+
+    @property
+    def model_name(self) -> str:
+        if self.model is None:
+            return f"random forest of {MODEL_TREES} trees"
+        return " ".join(repr(self.model).split())
+
+    def select(self, problem: Problem) -> Indices:
+        """The positions of the columns that these rows alone would select, forced ones too."""
+        names = list(self.forced)
+        if can_learn(problem):
+            names += self.chain.fit(problem, self.seed, n_jobs=1)[0].selected
+        return positions(problem, names)
+
+    def shorten(self, problem: Problem, columns: Indices, n_jobs: int | None = 1) -> Selection:
+        """The short list among `columns`, of which there must be at least one."""
+        selector = ShortlistSelector(
+            self.size,
+            estimator=self.model,
+            metric=self.metric,
+            keep=self.forced,
+            random_state=self.seed,
+            n_jobs=n_jobs,
+        )
+        return selector.fit_problem(problem.take(columns=columns)).selection_
+
+    def forecast(
+        self, train: Problem, test: Problem, columns: Indices, n_jobs: int | None = 1
+    ) -> Forecast:
+        narrow = train.take(columns=columns), test.take(columns=columns)
+        return forecast(self.model, *narrow, MODEL_TREES, self.seed, n_jobs)
+
+
+def positions(problem: Problem, names: list[str]) -> Indices:
+    return np.unique(np.array([problem.table.position[name] for name in names], dtype=np.intp))

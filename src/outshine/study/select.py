@@ -1,0 +1,136 @@
+"""The whole of `select`: the selection, its short list and its honest score."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from outshine.core.errors import InputError, check_count
+from outshine.core.findings import Finding
+from outshine.core.problem import Problem
+from outshine.core.records import Shortlist, Study
+from outshine.core.seeds import as_generator
+from outshine.selectors.predicting import check_model
+from outshine.stats.scorers import make_metric
+from outshine.study.chain import with_forced
+from outshine.study.effects import describe_shortlist
+from outshine.study.folds import CannotScoreError, Design, make_design
+from outshine.study.methods import build_chain
+from outshine.study.prepare import Prepared
+from outshine.study.procedure import Procedure, positions
+from outshine.study.provenance import chain_parameters, provenance
+from outshine.study.randomisation import randomise
+from outshine.study.validation import validate
+
+
+def run_study(
+    prepared: Prepared,
+    method: Any = "shadow",
+    *,
+    parameters: Mapping[str, Any] | None = None,
+    fdr: float | None = None,
+    fwer: float | None = None,
+    importance: str | None = None,
+    quick: bool = False,
+    size: int | None = None,
+    model: Any = None,
+    metric: Any = None,
+    cv: Any = None,
+    held_out: Problem | None = None,
+    permutations: int = 0,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    command: str | None = None,
+) -> Study:
+    """Select columns and, unless `quick`, shorten the list and score both on unseen rows.
+
+    `method` to `importance` are those of `build_chain`. `size` is the short list's. `model` is a
+    scikit-learn estimator, `metric` a scorer, its name or a function of truth and prediction, and
+    `cv` a number of folds, a splitter or (train, test) pairs. `held_out` is scored instead of
+    folds. `command` is only recorded. Bad options are refused before anything is fitted.
+    """
+    chain = build_chain(method, parameters, fdr=fdr, fwer=fwer, importance=importance)
+    scoring = {"size": size, "model": model, "metric": metric, "cv": cv, "held_out": held_out}
+    _check_options(scoring, quick, permutations, seed)
+    problem = prepared.problem
+    check_model(model, problem.target)
+    procedure = Procedure(chain, tuple(prepared.forced), model, metric, size, int(seed))
+    design: Design | CannotScoreError | None = None
+    if not quick:
+        judge = make_metric(metric, problem)
+        try:
+            design = make_design(problem, judge, cv, held_out, as_generator(seed))
+        except CannotScoreError as error:
+            design = error
+
+    recorded = {"method": chain.name, **chain_parameters(chain), **scoring}
+    recorded |= {"held_out": held_out and f"{held_out.table.n_rows:,} rows"}
+    recorded |= {"quick": quick, "permutations": permutations}
+    study = _selected(prepared, procedure, n_jobs)
+    study = replace(study, provenance=provenance(prepared, procedure.seed, command, recorded))
+    if design is None:
+        return study
+    study = replace(study, shortlist=_shortlist(procedure, problem, study, judge.name, n_jobs))
+    if isinstance(design, CannotScoreError):
+        return _unscored(study, design)
+    return _scored(study, procedure, design, permutations, n_jobs)
+
+
+def _check_options(scoring: Mapping[str, Any], quick: bool, permutations: int, seed: int) -> None:
+    check_count("seed", seed, minimum=0)
+    check_count("permutations", permutations, minimum=0)
+    if scoring["size"] is not None:
+        check_count("size", scoring["size"])
+    given = [name for name, value in scoring.items() if value is not None]
+    given += ["permutations"] if permutations else []
+    if quick and given:
+        raise InputError(
+            f"quick skips the short list and the score, so {given[0]} would have no effect. "
+            "Leave out one of the two."
+        )
+
+
+def _selected(prepared: Prepared, procedure: Procedure, n_jobs: int | None) -> Study:
+    problem, target = prepared.problem, prepared.problem.target
+    selection, steps = procedure.chain.fit(problem, procedure.seed, n_jobs)
+    return Study(
+        target=target.name,
+        task=target.task,
+        task_reason=target.reason,
+        classes=target.classes,
+        n_rows=problem.table.n_rows,
+        selection=with_forced(selection, procedure.forced),
+        set_aside=prepared.set_aside,
+        identifiers=tuple(prepared.identifiers),
+        findings=tuple(dict.fromkeys((*prepared.findings, *selection.findings))),
+        steps=steps,
+        molecules=prepared.molecules,
+    )
+
+
+def _shortlist(
+    procedure: Procedure, problem: Problem, study: Study, metric_name: str, n_jobs: int | None
+) -> Shortlist:
+    columns = positions(problem, study.selection.selected)
+    if not len(columns):
+        return Shortlist((), metric_name)
+    found = procedure.shorten(problem, columns, n_jobs)
+    return describe_shortlist(problem, found, procedure.seed, n_jobs)
+
+
+def _scored(
+    study: Study, procedure: Procedure, design: Design, permutations: int, n_jobs: int | None
+) -> Study:
+    listed = [entry.name for entry in study.shortlist.entries] if study.shortlist else None
+    try:
+        validation = validate(procedure, design, study.selection.selected, listed, n_jobs)
+    except CannotScoreError as error:
+        return _unscored(study, error)
+    if permutations:
+        shuffled = randomise(procedure, design, validation.score, permutations, n_jobs)
+        validation = replace(validation, randomisation=shuffled)
+    return replace(study, validation=validation)
+
+
+def _unscored(study: Study, error: CannotScoreError) -> Study:
+    finding = Finding("no-score", None, f"The selection could not be scored. {error}")
+    return replace(study, findings=(*study.findings, finding))
