@@ -17,6 +17,8 @@ Codes: TypeAlias = NDArray[np.uint8]
 MAX_BINS = 64  # so that a set of bins fits in one integer
 MISSING = 0
 VALUE_BINS = MAX_BINS - 1
+# A small node spends its time on the bins and not on its rows, so shorter tables get half as many.
+ROWS_FOR_ALL_BINS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,10 +53,11 @@ def bin_table(table: Table, n_jobs: int | None = None) -> tuple[Bins, Codes]:
     edges = np.empty((table.n_columns, VALUE_BINS))
     bins = Bins(edges, np.empty(table.n_columns, dtype=np.intp), table.categorical.copy(), {})
     codes = np.empty((table.n_columns, table.n_rows), dtype=np.uint8)
+    limit = VALUE_BINS if table.n_rows >= ROWS_FOR_ALL_BINS else VALUE_BINS // 2
 
     def bin_block(span: slice) -> None:
         values = np.ascontiguousarray(table.read(span).T)
-        _find_edges(np.sort(values, axis=1), edges[span], bins.n_bins[span])
+        _find_edges(np.sort(values, axis=1), limit, edges[span], bins.n_bins[span])
         for j in span.start + np.flatnonzero(bins.categorical[span]):
             bins.level_bins[j] = _pool_levels(values[j - span.start])
             bins.n_bins[j] = bins.level_bins[j].max() + 1
@@ -75,7 +78,7 @@ def _pool_levels(levels: Floats) -> Codes:
 
 
 @kernel
-def _find_edges(ordered: Floats, edges: Floats, n_bins: Indices) -> None:
+def _find_edges(ordered: Floats, limit: int, edges: Floats, n_bins: Indices) -> None:
     run_ends = np.empty(ordered.shape[1], dtype=np.intp)
     for j in range(len(ordered)):
         values = ordered[j]
@@ -86,22 +89,22 @@ def _find_edges(ordered: Floats, edges: Floats, n_bins: Indices) -> None:
             if i + 1 == len(values) or values[i + 1] != values[i]:
                 run_ends[n_runs] = i + 1
                 n_runs += 1
-        n_edges = _cut_runs(values, run_ends[:n_runs], edges[j]) if n_runs else 0
+        n_edges = _cut_runs(values, run_ends[:n_runs], limit, edges[j]) if n_runs else 0
         for k in range(n_edges, VALUE_BINS):
             edges[j, k] = np.inf
         n_bins[j] = n_edges + 2
 
 
 @step
-def _cut_runs(values: Floats, run_ends: Indices, edges: Floats) -> int:
-    """Cut sorted values into bins of like size, between runs of equal values.
+def _cut_runs(values: Floats, run_ends: Indices, limit: int, edges: Floats) -> int:
+    """Cut sorted values into at most `limit` bins of like size, between runs of equal values.
 
     A pile of equal values gets one bin, and the rest of the column shares all the others, so a
     thin tail keeps its detail.
     """
     n_runs = len(run_ends)
-    pile = run_ends[-1] / VALUE_BINS
-    loose_rows, loose_bins, start = run_ends[-1], VALUE_BINS, 0
+    pile = run_ends[-1] / limit
+    loose_rows, loose_bins, start = run_ends[-1], limit, 0
     for end in run_ends:
         if end - start > pile:
             loose_rows -= end - start
@@ -115,9 +118,9 @@ def _cut_runs(values: Floats, run_ends: Indices, edges: Floats) -> int:
         filled += 0 if is_pile else end - start
         start = end
         is_full = filled * loose_bins >= loose_rows
-        each_fits = n_runs - run <= VALUE_BINS - n_edges
+        each_fits = n_runs - run <= limit - n_edges
         beside_pile = is_pile or run_ends[run + 1] - end > pile
-        if (is_full or each_fits or beside_pile) and n_edges < VALUE_BINS - 1:
+        if (is_full or each_fits or beside_pile) and n_edges < limit - 1:
             low, high = values[end - 1], values[end]
             middle = low / 2 + high / 2
             edges[n_edges] = middle if low <= middle < high else low

@@ -1,5 +1,6 @@
 """The forest as a model: fit it, predict with it, and ask what it used."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -72,10 +73,10 @@ def take_columns(sample: Sample, columns: Indices) -> Sample:
 
 
 def target_scale(problem: Problem) -> float:
-    """What the target is divided by, so that no sum or square of it can overflow."""
+    """The power of two that the target is divided by, so that no square of it overflows."""
     if problem.target.is_classification:
         return 1.0
-    return float(np.abs(problem.target.values).max()) or 1.0
+    return math.ldexp(0.5, math.frexp(np.abs(problem.target.values).max())[1])
 
 
 def default_settings(sample: Sample) -> Settings:

@@ -58,23 +58,30 @@ def grow_trees(sample: Sample, settings: Settings, seeds: NDArray[np.uint64]) ->
 @kernel
 def _grow(sample: Sample, settings: Settings, work: Workspace, trees: Trees) -> None:
     for tree in range(len(trees.seeds)):
-        work.state[0] = trees.seeds[tree]
-        n_nodes = trees.roots[tree] + 1
-        _push(work, 0, n_nodes - 1, 0, _bag_rows(sample, settings, work), 0)
-        n_pending = 1
-        while n_pending:
-            n_pending -= 1
-            entry = work.pending[n_pending]
-            node, start, end, depth = entry[0], entry[1], entry[2], entry[3]
-            if _split_node(sample, settings, work, trees, node, start, end, depth):
-                codes, rows = sample.codes[trees.column[node]], work.rows[start:end]
-                middle = start + partition(codes, trees.left_bins[node], rows, work.spare_rows)
-                trees.child[node] = n_nodes
-                _push(work, n_pending, n_nodes + 1, middle, end, depth + 1)
-                _push(work, n_pending + 1, n_nodes, start, middle, depth + 1)
-                n_pending += 2
-                n_nodes += 2
-        trees.roots[tree + 1] = n_nodes
+        _grow_tree(sample, settings, work, trees, tree)
+
+
+@step
+def _grow_tree(
+    sample: Sample, settings: Settings, work: Workspace, trees: Trees, tree: int
+) -> None:
+    work.state[0] = trees.seeds[tree]
+    n_nodes = trees.roots[tree] + 1
+    _push(work, 0, n_nodes - 1, 0, _bag_rows(sample, settings, work), 0)
+    n_pending = 1
+    while n_pending:
+        n_pending -= 1
+        entry = work.pending[n_pending]
+        node, start, end, depth = entry[0], entry[1], entry[2], entry[3]
+        if _split_node(sample, settings, work, trees, node, start, end, depth):
+            codes, rows = sample.codes[trees.column[node]], work.rows[start:end]
+            middle = start + partition(codes, trees.left_bins[node], rows, work.spare_rows)
+            trees.child[node] = n_nodes
+            _push(work, n_pending, n_nodes + 1, middle, end, depth + 1)
+            _push(work, n_pending + 1, n_nodes, start, middle, depth + 1)
+            n_pending += 2
+            n_nodes += 2
+    trees.roots[tree + 1] = n_nodes
 
 
 @step
@@ -108,16 +115,16 @@ def _split_node(
 ) -> bool:
     """Fill in a node, and return whether it has a split."""
     rows, value = work.rows[start:end], trees.value[node]
-    weight, low, high = summarise(sample, work, rows, value)
+    weight, spread, shift = summarise(sample, work, rows, value)
     trees.weight[node], trees.gain[node] = weight, 0.0
     trees.column[node], trees.child[node], trees.left_bins[node] = LEAF, LEAF, 0
-    if low == high or depth >= settings.max_depth or len(rows) < settings.min_rows_to_split:
+    if spread == 0 or depth >= settings.max_depth or len(rows) < settings.min_rows_to_split:
         return False
     if sample.n_classes > 2:
         n_outputs, scale = pack_classes(sample, work, rows, weight, value)[0], 1.0
     else:
-        pack_values(sample, work, rows, weight, value[-1], high - low)
-        n_outputs, scale = 1, len(value) * (high - low) ** 2
+        pack_values(sample, work, rows, weight, spread, shift)
+        n_outputs, scale = 1, len(value) * spread**2
     column, bits, gain = find_split(sample, settings, work, rows, n_outputs)
     trees.column[node], trees.left_bins[node] = column, bits
     trees.gain[node] = gain * scale * weight

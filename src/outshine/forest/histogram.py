@@ -19,6 +19,7 @@ Packed: TypeAlias = NDArray[np.int64]
 Rows: TypeAlias = NDArray[np.uint32]
 
 UNIT = 2**30  # a node's whole weight, leaving room for rounding
+MIN_UNITS = 2  # added to each row's weight, so that none rounds away
 OUTPUT_SIZE = MAX_BINS * LANES
 
 

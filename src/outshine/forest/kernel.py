@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,6 +20,9 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel: it is compiled into its callers, and cannot be called from Python."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(function, error_model="numpy", **options))
+    """A part of a kernel, compiled into its callers. It allocates nothing and returns no array.
+
+    In return it counts no references, which would double the cost of a small node.
+    """
+    compile_ = register_jitable(error_model="numpy", forceinline=True, _nrt=False)
+    return cast(Function, compile_(function))

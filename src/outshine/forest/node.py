@@ -8,6 +8,7 @@ from outshine.core.arrays import Floats, Indices
 from outshine.forest.binning import MAX_BINS, Codes
 from outshine.forest.draws import State, draw_below
 from outshine.forest.histogram import (
+    MIN_UNITS,
     OUTPUT_SIZE,
     UNIT,
     Packed,
@@ -84,40 +85,50 @@ class Workspace(NamedTuple):
 def summarise(
     sample: Sample, work: Workspace, rows: Rows, value: Floats
 ) -> tuple[float, float, float]:
-    """Write the node's mean or class shares to `value`. Return its weight and its range of y."""
+    """Write the node's mean or class shares to `value`.
+
+    Return its weight, its range of y, and its mean less the first row's y. That difference keeps
+    its digits however far from zero the values lie.
+    """
     y, weights = sample.y, work.row_weights
-    weight, total, low, high = 0.0, 0.0, np.inf, -np.inf
+    first = y[rows[0]]
+    weight, total, low, high = 0.0, 0.0, first, first
     for row in rows:
         weight += weights[row]
-        total += weights[row] * y[row]
+        total += weights[row] * (y[row] - first)
         low, high = min(low, y[row]), max(high, y[row])
+    shift = total / weight
     if sample.n_classes == 0:
-        value[0] = low if low == high else total / weight
+        value[0] = first + shift
     elif sample.n_classes == 2:
-        value[0], value[1] = 1 - total / weight, total / weight
+        value[1] = min(max(first + shift, 0.0), 1.0)
+        value[0] = 1 - value[1]
     else:
         for k in range(len(value)):
             value[k] = 0.0
         for row in rows:
             value[np.uintp(y[row])] += weights[row] / weight
-    return weight, low, high
+    return weight, high - low, shift
 
 
 @step
 def pack_values(
-    sample: Sample, work: Workspace, rows: Rows, weight: float, mean: float, spread: float
+    sample: Sample, work: Workspace, rows: Rows, weight: float, spread: float, shift: float
 ) -> float:
-    """Pack the rows for one output. Return their variance, in units of `spread`.
+    """Pack the rows, centred, for one output. Return their variance in units of `spread`.
 
     Scaling anew in each node keeps the detail among ordinary values beside a huge one.
     """
     y, weights, packed = sample.y, work.row_weights, work.packed
-    to_units, to_spread = UNIT / weight, 1 / max(spread, 1e-307)
-    total, squares = 0, 0.0
+    first, to_units, to_spread = y[rows[0]], UNIT / weight, 1 / max(spread, 1e-307)
+    total, squares, running, rounded = 0, 0.0, 0.0, 0
     for i in range(len(rows)):
         units = weights[rows[i]] * to_units
-        deviation = (y[rows[i]] - mean) * to_spread
-        packed[i] = pack(np.int64(units) + 1, np.int64(units * deviation))
+        deviation = (y[rows[i]] - first - shift) * to_spread
+        # Rounding the running sum, and not each term, keeps the total at zero.
+        running += units * deviation
+        packed[i] = pack(np.int64(units) + MIN_UNITS, np.int64(running) - rounded)
+        rounded = np.int64(running)
         total += packed[i]
         squares += units * deviation * deviation
     work.totals[0] = total
@@ -138,7 +149,7 @@ def pack_classes(
     everyone = 0
     for i in range(len(rows)):
         work.offsets[i] = work.class_offsets[np.uintp(sample.y[rows[i]])]
-        work.packed[i] = np.int64(work.row_weights[rows[i]] * (UNIT / weight)) + 1
+        work.packed[i] = np.int64(work.row_weights[rows[i]] * (UNIT / weight)) + MIN_UNITS
         work.totals[work.offsets[i] // OUTPUT_SIZE] += work.packed[i]
         everyone += work.packed[i]
     for output in range(n_outputs):
@@ -183,7 +194,7 @@ def find_split(
             bits = left_bins(work.histogram, winner, n_bins, cut, weight, order, ordered)
     for i in range(n_drawn - 1, -1, -1):  # back in order, so that a tree depends on its seed alone
         _swap(work.pool, i, work.swaps[i])
-    return column, bits, top / UNIT / UNIT
+    return column, bits, np.float64(top)
 
 
 @step

@@ -22,25 +22,30 @@ def score_cuts(
 ) -> None:
     """Overwrite `gains`, and `best` with each lane's largest.
 
-    A gain is the fall in the sum of squares (for classes, in Gini impurity), times the node's
-    weight. `totals` holds the whole node, for each output.
+    A gain is the fall in the sum of squares (for classes, in Gini impurity), over the node's
+    weight. `totals` holds the whole node, for each output. A single output must be centred.
     """
     top = broadcast(np.float32(0))
-    one = broadcast(np.float32(1))
     for gaps_right in range(1 + has_gaps):
         cuts = gaps_right * OUTPUT_SIZE
         for output in range(len(totals)):
-            weight, total = halves(broadcast(totals[output]))
-            left_weight, left_total = halves(broadcast(np.int64(0)))
+            weight = weight_of(totals[output])
+            mean = broadcast(np.float32(total_of(totals[output]) / weight))
+            # Each side is one unit short, so a cut with an empty side has a gain below zero.
+            both_sides = broadcast(np.int32(weight - 2))
+            left_weight, left_total = broadcast(np.int32(-1)), broadcast(np.int32(0))
             for code in range(gaps_right, n_bins):
                 bin_weight, bin_total = halves(load(histogram, output * OUTPUT_SIZE + code * LANES))
                 left_weight, left_total = left_weight + bin_weight, left_total + bin_total
-                left, right = as_float(left_weight), as_float(weight - left_weight)
-                # Exactly zero if a side is empty, so no cut needs a test.
-                contrast = as_float(left_total) * right - as_float(total - left_total) * left
-                gain = contrast * contrast / maximum(left * right, one)
-                if output:
-                    gain = gain + load(gains, cuts + code * LANES)
+                left, right = as_float(left_weight), as_float(both_sides - left_weight)
+                excess = as_float(left_total)
+                if len(totals) == 1:
+                    gain = excess * excess / (left * right)
+                else:
+                    excess = excess - left * mean
+                    gain = excess * excess / (left * right)
+                    if output:
+                        gain = gain + load(gains, cuts + code * LANES)
                 store(gains, cuts + code * LANES, gain)
                 top = maximum(top, gain)
     store(best, 0, top)

@@ -14,7 +14,7 @@ LEAF = -1
 class Sample(NamedTuple):
     """What trees learn from.
 
-    `y` holds class numbers, or for regression (`n_classes` 0) values within [-1, 1]. Trees draw
+    `y` holds class numbers, or for regression (`n_classes` 0) values within [-2, 2]. Trees draw
     whole `units`: rows, groups or stretches of time, numbered from 0.
     """
 

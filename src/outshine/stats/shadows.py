@@ -1,0 +1,142 @@
+"""Shuffles that cut a column's tie to the target and keep the dependence among its rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from outshine.core.arrays import Indices, Mask
+from outshine.core.structure import Structure
+
+# A group swaps rows with one of at least this many groups of like size.
+MIN_SWAP_GROUPS = 10
+# A shift by less than this share of a series leaves a shadow too like its column.
+MIN_SHIFT = 0.1
+
+
+class ShadowRows(NamedTuple):
+    """The row that each row of a shadow takes its value from.
+
+    `between` is for columns that are constant within every group, and `within` for the others.
+    Without groups they are the same.
+    """
+
+    between: Indices
+    within: Indices
+
+
+def draw_shadow_rows(structure: Structure, n_rows: int, rng: np.random.Generator) -> ShadowRows:
+    if structure.groups is not None:
+        return _swap_groups(structure.groups, structure.time, rng)
+    if structure.time is None:
+        rows = rng.permutation(n_rows)
+    else:
+        in_time = np.argsort(structure.time, kind="stable")
+        rows = np.empty(n_rows, dtype=np.intp)
+        rows[in_time] = np.roll(in_time, max(1, int(_draw_shift(rng) * n_rows)))
+    return ShadowRows(rows, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffler:
+    """Makes shadows of one table, held as values or codes with one column in each row."""
+
+    structure: Structure
+    group_level: Mask
+
+    @classmethod
+    def of(cls, columns: np.ndarray[Any, Any], structure: Structure) -> "Shuffler":
+        group_level = np.ones(len(columns), dtype=bool)
+        if structure.groups is not None:
+            leader = np.unique(structure.groups, return_index=True)[1][structure.groups]
+            others = np.flatnonzero(leader != np.arange(len(leader)))
+            for span in _spans(len(columns), len(others)):
+                ours, theirs = columns[span][:, others], columns[span][:, leader[others]]
+                both_gaps = (ours != ours) & (theirs != theirs)
+                group_level[span] = np.all((ours == theirs) | both_gaps, axis=1)
+        return cls(structure, group_level)
+
+    def take(self, columns: Indices) -> "Shuffler":
+        return Shuffler(self.structure, self.group_level[columns])
+
+    def together(
+        self, columns: np.ndarray[Any, Any], rng: np.random.Generator, rows: Indices | None = None
+    ) -> np.ndarray[Any, Any]:
+        """Shuffle all columns alike, which keeps their correlations. Return only `rows` if given."""
+        source = draw_shadow_rows(self.structure, columns.shape[1], rng)
+        if rows is not None:
+            source = ShadowRows(source.between[rows], source.within[rows])
+        return _gather(columns, self.group_level, source)
+
+    def separately(
+        self, columns: np.ndarray[Any, Any], rng: np.random.Generator
+    ) -> np.ndarray[Any, Any]:
+        """Shuffle each column on its own.
+
+        The columns stand in a square; each line of it is shuffled alike, then each file. No two
+        columns share both shuffles, and it takes 2√p draws instead of p.
+        """
+        n_columns, n_rows = columns.shape
+        side = math.isqrt(n_columns - 1) + 1
+        lines = [slice(start, start + side) for start in range(0, n_columns, side)]
+        files = [slice(start, None, side) for start in range(side)]
+        shadows = columns.copy()
+        for span in lines + files:
+            source = draw_shadow_rows(self.structure, n_rows, rng)
+            shadows[span] = _gather(shadows[span], self.group_level[span], source)
+        return shadows
+
+
+def _gather(
+    columns: np.ndarray[Any, Any], group_level: Mask, source: ShadowRows
+) -> np.ndarray[Any, Any]:
+    if group_level.all():
+        return columns.take(source.between, axis=1)
+    shadows = columns.take(source.within, axis=1)
+    shadows[group_level] = columns[group_level].take(source.between, axis=1)
+    return shadows
+
+
+def _spans(n_columns: int, n_rows: int) -> list[slice]:
+    width = max(1, 2**22 // max(1, n_rows))
+    return [slice(start, start + width) for start in range(0, n_columns, width)]
+
+
+def _draw_shift(rng: np.random.Generator) -> float:
+    return rng.uniform(MIN_SHIFT, 1 - MIN_SHIFT)
+
+
+def _swap_groups(groups: Indices, time: Indices | None, rng: np.random.Generator) -> ShadowRows:
+    """Give each group another group's rows.
+
+    Those rows are rotated and not shuffled, which keeps any order among them. With a time, all
+    groups rotate alike, which also keeps what they share at one moment.
+    """
+    members = np.argsort(groups, kind="stable") if time is None else np.lexsort((time, groups))
+    sizes = np.bincount(groups)
+    starts = np.cumsum(sizes) - sizes
+    place = np.empty(len(groups), dtype=np.intp)
+    place[members] = np.arange(len(groups)) - np.repeat(starts, sizes)
+
+    anyone = rng.permutation(len(sizes))
+    band = _size_bands(sizes)
+    alike = np.empty(len(sizes), dtype=np.intp)
+    alike[np.argsort(band, kind="stable")] = anyone[np.argsort(band[anyone], kind="stable")]
+    turn = rng.random(len(sizes))[groups] if time is None else _draw_shift(rng)
+    donor = alike[groups]
+    rotated = (place + (turn * sizes[donor]).astype(np.intp)) % sizes[donor]
+    return ShadowRows(members[starts[anyone[groups]]], members[starts[donor] + rotated])
+
+
+def _size_bands(sizes: Indices) -> Indices:
+    """Merge neighbouring group sizes, from the largest down, until each band has enough groups."""
+    counts = np.bincount(sizes)
+    band_of_size = np.zeros(len(counts), dtype=np.intp)
+    band, filled, left = 0, 0, len(sizes)
+    for size in np.flatnonzero(counts)[::-1]:
+        band_of_size[size] = band
+        filled, left = filled + counts[size], left - counts[size]
+        if min(filled, left) >= MIN_SWAP_GROUPS:
+            band, filled = band + 1, 0
+    return band_of_size[sizes]
