@@ -16,8 +16,8 @@ class TableOptions:
     `group` is a column, "scaffold", "none" (or False), or one label per row. `time` is a column,
     "rows" (or True) if the rows are in time order, or "none" (or False). `target_file` is a second
     table that holds the target, joined on the column `on`. `features`, `radius`, `n_bits` and
-    `salts` say what to compute from the column `smiles`. Where a list of names is wanted, one name
-    will do.
+    `salts` say what to compute from the column `smiles`. The options from `sheet` to
+    `sentinels` are those of `read_table`. Where a list of names is wanted, one name will do.
     """
 
     task: str = "auto"
@@ -33,6 +33,9 @@ class TableOptions:
     salts: str = "strip"
     sheet: str | int | None = None
     na: Sequence[str] = ()
+    decimal: str | None = None
+    day_first: bool | None = None
+    sentinels: bool = True
     target_file: Any = None
     on: str | None = None
 

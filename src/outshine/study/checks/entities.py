@@ -1,0 +1,208 @@
+"""Finds the customer or patient that several rows belong to. It never looks at the target."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.findings import Finding
+from outshine.study.checks.identifiers import MOSTLY_DIFFERENT, holds_smiles
+from outshine.study.checks.names import names_entity, names_key, names_quantity
+from outshine.study.checks.survey import Survey
+
+MIN_NAMED_ENTITIES = 10
+MIN_ENTITIES = 20
+MAX_PROBES = 200
+MAX_SUSPECTS = 40
+MAX_PAIRS = 600
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    """A column whose values repeat, and the evidence that each value is one entity.
+
+    Of `n_telling` other columns that vary enough to tell, `n_constant` never do within a value.
+    `is_label` says that the values are names or codes, and not a measurement.
+    """
+
+    name: str
+    labels: Indices
+    is_named: bool
+    is_label: bool
+    n_constant: int
+    n_telling: int
+
+    @property
+    def n_groups(self) -> int:
+        return int(self.labels.max()) + 1
+
+    @property
+    def is_evident(self) -> bool:
+        size = len(self.labels) / self.n_groups
+        share = self.n_constant / max(1, self.n_telling)
+        if self.is_named and (names_entity(self.name) or size <= 10):
+            return self.n_groups >= (
+                MIN_NAMED_ENTITIES if names_entity(self.name) else MIN_ENTITIES
+            )
+        if self.n_groups < MIN_ENTITIES:
+            return False
+        if self.is_named:
+            return self.n_constant >= 2 and share >= 0.2
+        # A town has a few columns of its own too, but there are few towns, each with many rows.
+        if self.is_label and size <= self.n_groups:
+            return self.n_constant >= 3 and share >= 1 / 3
+        return self.n_constant >= 5 and share >= 0.6 and size >= 2
+
+    def holds(self, other: "Key") -> bool:
+        """Whether each of the other's groups lies within one of ours."""
+        return len(np.unique(other.labels * self.n_groups + self.labels)) == other.n_groups
+
+    def matches(self, groups: Indices | None) -> bool:
+        """Whether this is much the same division of the rows, as a customer's name gives."""
+        if groups is None:
+            return False
+        n_both = len(np.unique(groups * self.n_groups + self.labels))
+        return bool(n_both <= 1.1 * min(self.n_groups, groups.max() + 1))
+
+
+def find_keys(survey: Survey, eligible: Mask) -> list[Key]:
+    """Return the keys that are evident or named as such, the best choice of group first."""
+    probes = np.flatnonzero(eligible & (survey.low < survey.high))
+    if not len(probes):
+        return []
+    probes = probes[:: -(-len(probes) // MAX_PROBES)]
+    values = survey.sample.read(probes)
+    keys = []
+    for j, is_named in _suspects(survey, eligible):
+        key = _examine(survey, j, is_named, values, probes != j)
+        if key and (key.is_named or key.is_evident):
+            keys.append(key)
+    keys.sort(key=lambda k: (not k.is_evident, not k.is_named, not k.is_label, -k.n_constant))
+    # Visits lie within patients, and only the patients are independent.
+    outer = [key for key in keys if key.is_evident and names_entity(key.name)]
+    if outer := [key for key in outer if key.holds(keys[0])]:
+        keys.insert(0, keys.pop(keys.index(min(outer, key=lambda key: key.n_groups))))
+    return keys
+
+
+def label_rows(values: Floats) -> Indices:
+    """Number a column's values. A row with a gap is a group of its own."""
+    return np.unique(values, return_inverse=True, equal_nan=False)[1]
+
+
+def report_group(key: Key) -> Finding:
+    sizes = f"{len(key.labels):,} rows fall into {key.n_groups:,} groups"
+    outcome = "Each group stays together in shadows and folds. --group none turns this off."
+    if not key.is_label:
+        message = (
+            f"The {sizes} that agree in most columns, as repeated measurements of one thing do. "
+            f"{outcome}"
+        )
+        return Finding("group", None, message)
+    constant = f", and {key.n_constant:,} other columns are constant within them"
+    message = (
+        f"{key.name!r} is taken as the group: the {sizes}"
+        f"{constant if key.n_constant > 1 else ''}. {outcome}"
+    )
+    return Finding("group", key.name, message)
+
+
+def report_possible_group(key: Key) -> Finding:
+    message = (
+        f"{key.name!r} looks like a code for {key.n_groups:,} things with several rows each, and "
+        f"is treated as an ordinary column. If those rows are not independent, give --group "
+        f"{key.name!r}; if it is a category, --categorical {key.name!r}."
+    )
+    return Finding("possible-group", key.name, message)
+
+
+def _suspects(survey: Survey, eligible: Mask) -> list[tuple[int, bool]]:
+    """Columns worth a look, each with whether its name or spelling marks it as a key."""
+    table = survey.table
+    with np.errstate(invalid="ignore"):
+        roomy = survey.high - survey.low >= MIN_NAMED_ENTITIES - 1
+    coded = np.flatnonzero(eligible & roomy & (table.categorical | survey.whole))
+    named = [
+        j
+        for j in coded
+        if names_key(table.names[j]) or names_entity(table.names[j]) or _is_smiles(survey, j)
+    ]
+    texts = coded[table.categorical[coded]]
+    numbers = coded[~table.categorical[coded]]
+    measures = np.flatnonzero(eligible & (survey.low < survey.high) & ~table.categorical)
+    # Keys stand at a table's edges; one that is far inside a wide table is found by its name.
+    others = [*_ends(texts), *_ends(numbers), *_ends(measures)]
+    return [(int(j), j in named) for j in dict.fromkeys([*named[:MAX_SUSPECTS], *others])]
+
+
+def _is_smiles(survey: Survey, j: int) -> bool:
+    return bool(survey.table.categorical[j]) and holds_smiles(survey.table.columns[j])
+
+
+def _ends(columns: Indices) -> list[int]:
+    return [*columns[: MAX_SUSPECTS // 2], *columns[-MAX_SUSPECTS // 2 :]]
+
+
+def _examine(survey: Survey, j: int, is_named: bool, probes: Floats, others: Mask) -> Key | None:
+    column, seen = survey.table.columns[j], survey.sample.column(j)
+    first, second = _pairs_within(seen)
+    n_constant = n_telling = 0
+    if len(first) >= MIN_NAMED_ENTITIES:
+        here, there = probes[first][:, others], probes[second][:, others]
+        constant, telling = _constancy(here, there)
+        if not is_named and column.kind != "category":
+            constant &= ~_follows(here[np.unique(seen[first], return_index=True)[1]])
+        n_constant, n_telling = int(constant.sum()), int(telling.sum())
+    if not is_named and n_constant < 3:
+        return None
+    values = survey.table.column(j)
+    labels = label_rows(values)
+    sizes = np.bincount(labels)
+    n_values = len(sizes) - np.isnan(values).sum()
+    if sizes.max() == 1 or n_values < MIN_NAMED_ENTITIES:
+        return None
+    if not is_named and sizes.max() > 0.2 * len(labels):
+        return None
+    # A name or a structure that recurs now and then is a copied row, which is found later.
+    is_id = names_key(column.name) or names_entity(column.name)
+    if not is_id and n_values > MOSTLY_DIFFERENT * len(labels) and n_constant == n_telling:
+        return None
+    is_label = is_named or column.kind == "category" or _is_numbering(survey, j, n_values)
+    return Key(column.name, labels, is_named, is_label, n_constant, n_telling)
+
+
+def _is_numbering(survey: Survey, j: int, n_values: int) -> bool:
+    """Whether the values are 1, 2, 3 and so on. Ages and years start later, or say what they are."""
+    low, high = survey.low[j], survey.high[j]
+    starts = low in (0, 1) or low % 100 == 1 or n_values >= 200
+    full = survey.whole[j] and high - low < 1.1 * n_values
+    return bool(full and starts and not names_quantity(survey.table.names[j]))
+
+
+def _pairs_within(values: Floats) -> tuple[Indices, Indices]:
+    """Pairs of rows with equal values, in order of value, and at most three for each value."""
+    shuffled = np.random.default_rng(0).permutation(len(values))
+    order = shuffled[np.argsort(values[shuffled])]
+    ordered = values[order]
+    turn = np.arange(len(values)) - np.searchsorted(ordered, ordered)
+    starts = np.flatnonzero((ordered[1:] == ordered[:-1]) & (turn[:-1] < 3))
+    starts = starts[:: max(1, len(starts) // MAX_PAIRS)]
+    return order[starts], order[starts + 1]
+
+
+def _constancy(here: Floats, there: Floats) -> tuple[Mask, Mask]:
+    """Compare how often a column differs within a value with how often it does between values."""
+
+    def differences(a: Floats, b: Floats) -> Indices:
+        return np.sum((a < b) | (a > b), axis=0)
+
+    between = differences(here, np.random.default_rng(0).permutation(there))
+    telling = between >= 8
+    return telling & (differences(here, there) <= 0.02 * between), telling
+
+
+def _follows(by_value: Floats) -> Mask:
+    """Mark columns that move smoothly with the key, as a unit conversion or a yearly index does."""
+    ranks = np.nan_to_num(rankdata(by_value, axis=0, nan_policy="omit"), nan=len(by_value) / 2)
+    return np.mean(np.diff(ranks, axis=0) ** 2, axis=0) < ranks.var(axis=0)

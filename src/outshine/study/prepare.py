@@ -1,0 +1,162 @@
+"""From a table as it comes to a problem that is safe to select on."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from outshine.core.dependence import find_structure
+from outshine.core.errors import InputError, find_name, listed
+from outshine.core.findings import Finding
+from outshine.core.problem import Problem
+from outshine.core.records import Molecules
+from outshine.core.target import read_target
+from outshine.study.align import align_table, align_target
+from outshine.study.checks.target import report_target
+from outshine.study.molecules import feature_table, plan_features, report_molecules
+from outshine.study.options import TableOptions
+from outshine.study.review import Review
+from outshine.study.roles import Roles, assign_roles
+from outshine.study.rows import Rows, load_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """`problem` holds the candidate columns only, and `set_aside` the reason for each other one.
+
+    `identifiers` are those among them that say which row is which. `findings` is complete: it
+    includes those of the file and of the problem's structure.
+    """
+
+    problem: Problem
+    set_aside: Mapping[str, str]
+    identifiers: tuple[str, ...]
+    forced: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    molecules: Molecules | None
+    source: str
+    sha256: str
+    group_column: str | None = None
+    time_column: str | None = None
+
+
+def prepare(
+    source: Any, target: Any, options: TableOptions | None = None, n_jobs: int | None = None
+) -> Prepared:
+    """Read and check a file or a data frame. `target` is a column's name, or one value per row."""
+    prepared = _review(source, target, options or TableOptions(), n_jobs, describe=True)
+    if not prepared.problem.table.n_columns:
+        advice = [f.message for f in prepared.findings if "--smiles" in f.message]
+        aside = f" Set aside: {listed(prepared.set_aside)}." if prepared.set_aside else ""
+        cure = advice[0] if advice else "Add columns, or bring one back with --keep."
+        raise InputError(f"No column is left to select from.{aside} {cure}")
+    return prepared
+
+
+def check_table(source: Any, target: Any, options: TableOptions | None = None) -> Prepared:
+    """Like `prepare`, but only for its findings: it computes no molecular features, which are
+    slow, and it accepts a table with no candidates."""
+    return _review(source, target, options or TableOptions(), None, describe=False)
+
+
+def prepare_held_out(
+    source: Any, prepared: Prepared, options: TableOptions | None = None, n_jobs: int | None = None
+) -> Problem:
+    """Read a second table into the columns, level codes and classes of the first.
+
+    It must hold the target under the same name. Its findings are those of its structure.
+    """
+    known, molecules = prepared.problem, prepared.molecules
+    try:
+        options = _held_out_options(prepared, options or TableOptions())
+        rows = load_rows(source, known.target.name, options)
+        present = rows.table.position
+        group = prepared.group_column if prepared.group_column in present else None
+        time = prepared.time_column if prepared.time_column in present else None
+        if isinstance(options.group, str) and prepared.group_column is None:
+            group = options.group
+        in_order = known.structure.time is not None
+        rows, roles = assign_roles(
+            rows, source, replace(options, group=group, time=time or in_order)
+        )
+        table = rows.table
+        if molecules is not None:
+            table = table.take(columns=~np.isin(table.names, molecules.columns))
+            table = table.join(feature_table(molecules, roles.compounds, n_jobs))
+        table = align_table(table, known.table.columns)
+        target = align_target(rows.target_column, rows.target_values, known.target)
+    except InputError as error:
+        raise InputError(f"In the held-out table: {error}") from error
+    groups = roles.groups if roles.groups is not None and roles.groups.any() else None
+    time_varies = not isinstance(roles.time, np.ndarray) or np.ptp(roles.time) > 0
+    structure = find_structure(
+        table, target, groups, roles.time if time_varies else True, copies=not roles.ungrouped
+    )
+    findings = tuple(
+        replace(finding, message=f"In the held-out table: {finding.message}")
+        for finding in rows.findings
+    )
+    return Problem(table, target, None, replace(structure, findings=findings))
+
+
+def _held_out_options(prepared: Prepared, options: TableOptions) -> TableOptions:
+    """Read as text what was text, so that `007` in a column of codes stays `007`."""
+    texts = [column.name for column in prepared.problem.table.columns if column.kind == "category"]
+    return replace(options, categorical=texts, sheet=None)
+
+
+def _review(
+    source: Any, wanted: Any, options: TableOptions, n_jobs: int | None, *, describe: bool
+) -> Prepared:
+    rows, roles = assign_roles(load_rows(source, wanted, options), source, options)
+    target = read_target(rows.target_column, rows.target_values, options.task)
+    table, molecules = rows.table, None
+    findings = [*rows.findings, *report_target(target), *_report_scaffolds(roles)]
+    if roles.smiles is not None:
+        molecules = plan_features(roles.smiles, options.recipe, (*table.names, target.name))
+        findings += report_molecules(molecules, roles.compounds, rows, target)
+    forced, dropped = _kept_and_dropped(rows, molecules, options)
+    if molecules is not None and describe:
+        table = table.join(feature_table(molecules, roles.compounds, n_jobs))
+
+    review = Review(table, rows.table.n_columns, target, roles, forced)
+    problem = review.run([name for name in dropped if name in table.position], rows.opened.unnamed)
+    aside = sorted(review.set_aside, key=lambda one: table.position[one.name])
+    return Prepared(
+        problem=problem,
+        set_aside={one.name: one.reason for one in aside},
+        identifiers=tuple(one.name for one in aside if one.identifies),
+        forced=forced,
+        findings=(*findings, *review.findings),
+        molecules=molecules,
+        source=rows.opened.name,
+        sha256=rows.opened.sha256,
+        group_column=review.group_column,
+        time_column=review.time_column,
+    )
+
+
+def _kept_and_dropped(
+    rows: Rows, molecules: Molecules | None, options: TableOptions
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    target = rows.target_column.name
+    names = dict.fromkeys([*rows.table.names, target, *(molecules.columns if molecules else ())])
+    kept = tuple(dict.fromkeys(find_name(name, names) for name in options.keep))
+    dropped = tuple(dict.fromkeys(find_name(name, names) for name in options.drop))
+    if target not in rows.table.position and target in kept + dropped:
+        raise InputError(f"{target!r} is the target, so it cannot be given to --keep or --drop.")
+    if both := [name for name in kept if name in dropped]:
+        raise InputError(f"{listed(both)} cannot be both kept and dropped. Choose one.")
+    return kept, dropped
+
+
+def _report_scaffolds(roles: Roles) -> list[Finding]:
+    if not roles.by_scaffold or roles.groups is None:
+        return []
+    sizes = np.bincount(roles.groups)
+    message = (
+        f"The {sizes.sum():,} rows fall into {len(sizes):,} groups by Bemis–Murcko scaffold, the "
+        f"largest of {sizes.max():,}. Each ring-free structure is a group of its own."
+    )
+    return [Finding("group", roles.smiles, message)]

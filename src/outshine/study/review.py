@@ -1,0 +1,120 @@
+"""Runs the checks in order, and keeps track of the columns that they set aside."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from outshine.core.arrays import Floats
+from outshine.core.dependence import find_structure, find_time_column, merge_groups
+from outshine.core.findings import Finding
+from outshine.core.problem import Problem
+from outshine.core.structure import Structure
+from outshine.core.table import Table
+from outshine.core.target import Target
+from outshine.study.checks.aside import Aside
+from outshine.study.checks.entities import find_keys, report_group, report_possible_group
+from outshine.study.checks.identifiers import find_identifiers, identifier
+from outshine.study.checks.leaks import find_suspects, report_leaks
+from outshine.study.checks.survey import report_blanks, survey_table
+from outshine.study.checks.target_copies import find_target_copies
+from outshine.study.checks.timing import find_time, read_moments, report_time
+from outshine.study.molecules import repeated_structures
+from outshine.study.roles import Roles
+
+
+class Review:
+    """One look at a table whose first `n_own` columns are the user's; the rest were computed."""
+
+    def __init__(
+        self, table: Table, n_own: int, target: Target, roles: Roles, forced: Collection[str]
+    ) -> None:
+        self.table, self.target, self.roles, self.forced = table, target, roles, forced
+        self.own = np.arange(table.n_columns) < n_own
+        self.survey = survey_table(table, target)
+        self.candidates = np.ones(table.n_columns, dtype=bool)
+        self.set_aside: list[Aside] = []
+        self.findings: list[Finding] = []
+        self.groups, self.group_column = roles.groups, roles.group_column
+        self.time: Floats | bool | None = roles.time
+        self.time_column = roles.time_column
+
+    def run(self, dropped: Iterable[str], unnamed: Collection[str]) -> Problem:
+        self._follow_roles()
+        self._put_aside(Aside(name, "dropped on request", identifies=False) for name in dropped)
+        self._find_group()
+        self._put_aside(find_identifiers(self.survey, self.candidates & self.own, unnamed))
+        self._find_time()
+        self._group_structures()
+        suspects = find_suspects(self.survey, self.target, self.candidates)
+        self._put_aside(find_target_copies(self.survey, self.target, suspects, self.groups))
+        table = self.table.take(columns=self.candidates)
+        structure = self._structure(table)
+        self.findings += structure.findings
+        suspects = suspects[self.candidates[suspects]]
+        self.findings += report_leaks(self.survey, self.target, suspects, structure.groups)
+        self.findings += report_blanks(self.survey, self.candidates)
+        return Problem(table, self.target, None, structure)
+
+    def _put_aside(self, reasons: Iterable[Aside]) -> None:
+        for aside in reasons:
+            j = self.table.position[aside.name]
+            if self.candidates[j] and aside.name not in self.forced:
+                self.candidates[j] = False
+                self.set_aside.append(aside)
+                self.findings += [aside.finding] if aside.finding else []
+
+    def _follow_roles(self) -> None:
+        roles = self.roles
+        named = {
+            "the structures": roles.smiles,
+            "the group": roles.group_column,
+            "the time": roles.time_column,
+        }
+        self._put_aside(Aside(name, role) for role, name in named.items() if name is not None)
+
+    def _find_group(self) -> None:
+        keys = find_keys(self.survey, self.candidates & self.own)
+        if keys and keys[0].is_evident and self.groups is None and not self.roles.ungrouped:
+            key = keys.pop(0)
+            self.groups = key.labels
+            self.findings.append(report_group(key))
+            if key.is_label:
+                self.group_column = key.name
+                self._put_aside([Aside(key.name, "the group")])
+        for key in keys:
+            if key.is_evident and (key.is_named or (key.is_label and key.matches(self.groups))):
+                because = f"it labels {key.n_groups:,} things with several rows each"
+                self._put_aside([identifier(key.name, because)])
+            elif key.is_named and not key.is_evident:
+                self.findings.append(report_possible_group(key))
+
+    def _find_time(self) -> None:
+        if self.time is not None:
+            return
+        table = self.table.take(columns=self.candidates)
+        if (name := find_time(table, self.target, self.groups)) is not None:
+            self.time, self.time_column = read_moments(self.table, name), name
+            self.findings.append(report_time(name))
+            self._put_aside([Aside(name, "the time")])
+        elif find_time_column(table, self.target) is not None:
+            self.time = False  # the groups explain it
+
+    def _group_structures(self) -> None:
+        smiles = self.roles.smiles
+        # A few repeats must not turn blocks of time into shuffled groups.
+        timed = self.time is not None and self.time is not False
+        if smiles is None or self.roles.ungrouped or self.roles.by_scaffold or timed:
+            return
+        if repeats := repeated_structures(smiles, self.roles.compounds):
+            labels, finding = repeats
+            merged = labels if self.groups is None else merge_groups(self.groups, labels)
+            # Where every plate holds the same control, merging would leave a single group.
+            if self.groups is None or 2 * merged.max() >= self.groups.max():
+                self.groups = merged
+                self.findings.append(finding)
+
+    def _structure(self, table: Table) -> Structure:
+        # Rows of different molecules are no copies, whatever their few other columns hold.
+        described = self.roles.smiles is None or not self.own.all()
+        copies = described and table.n_columns > 0 and not self.roles.ungrouped
+        return find_structure(table, self.target, self.groups, self.time, copies=copies)
