@@ -1,0 +1,161 @@
+"""What a column of text cells holds: numbers, dates, times or categories."""
+
+import unicodedata
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from outshine.core.arrays import Floats, Mask
+from outshine.core.errors import listed
+from outshine.core.findings import Finding
+from outshine.core.table import Column
+from outshine.io.dates import read_clock, read_dates
+from outshine.io.gaps import MISSING_AMONG_NUMBERS, Gaps
+from outshine.io.numerals import Notation, matches, plain_numbers, read_numbers
+
+EXACT_INTEGERS = 2**53
+STRAY_SHARE = 0.1
+_BOUND = r"^([<>]=?|[≤≥]) ?"
+
+
+@dataclass
+class CellReader:
+    """Reads one table's text columns, and keeps what its user should be told."""
+
+    gaps: Gaps
+    day_first: bool | None = None
+    notation: Notation = field(default_factory=Notation)
+    findings: list[Finding] = field(default_factory=list)
+    censored: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    clocks: set[str] = field(default_factory=set)
+
+    def without_gaps(self, cells: pa.Array) -> pa.Array:
+        """Strip the cells, and make null those that spell a gap."""
+        cells = pc.utf8_trim_whitespace(cells)
+        return pc.if_else(pc.is_in(cells, pa.array(self.gaps.words)), None, cells)
+
+    def read(self, name: str, cells: pa.Array) -> tuple[Column, Floats]:
+        cells = self.without_gaps(cells)
+        if cells.null_count == len(cells):
+            return Column(name), np.full(len(cells), np.nan)
+        lower = pc.utf8_lower(cells)
+        quiet = pc.is_in(lower, pa.array(MISSING_AMONG_NUMBERS))
+        filled = _normalised(pc.if_else(quiet, None, cells), "NFKC")
+        truth = pc.index_in(lower, pa.array(["false", "true"]))
+        if truth.null_count == cells.null_count:
+            return Column(name), truth.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        found = self._quantity(name, filled) if matches(filled, r"\d|^(?i:-?inf)$").any() else None
+        return found or self.category(name, cells)
+
+    def category(self, name: str, cells: pa.Array) -> tuple[Column, Floats]:
+        cells = _normalised(self.without_gaps(cells), "NFC")
+        if self.gaps.numbers:
+            is_gap = np.isin(plain_numbers(cells, self.notation.mark), self.gaps.numbers)
+            cells = pc.if_else(is_gap, None, cells)
+        levels = cells.drop_null().unique().sort()
+        codes = pc.index_in(cells, levels).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return Column(name, "category", tuple(levels.to_pylist())), codes
+
+    def _quantity(self, name: str, cells: pa.Array) -> tuple[Column, Floats] | None:
+        bounded = matches(cells, _BOUND)
+        bare = pc.replace_substring_regex(cells, _BOUND, "") if bounded.any() else cells
+        notation = self.notation
+        is_filled = cells.is_valid().to_numpy(zero_copy_only=False)
+        # A lone 1,234 among words is no reason to ask for the decimal mark.
+        if 2 * matches(bare, r"^[-+−($€£¥ ]*\d[\d.,' ]*").sum() < is_filled.sum():
+            notation = replace(notation, certain=True)
+        values = read_numbers(name, bare, notation)
+        is_number = ~np.isnan(values)
+        if (is_number & ~bounded).any() and _is_numeric(cells, values, is_filled & ~is_number):
+            if _are_codes(cells.filter(is_number), values[is_number]):
+                return None
+            self._note_bounds(name, cells, values, bounded & is_number)
+            return self._noting_strays(Column(name), cells, values)
+        if (seconds := read_clock(cells)) is not None:
+            self.clocks.add(name)
+            return self._noting_strays(Column(name), cells, seconds)
+        seconds, assumption = read_dates(name, cells, self.day_first)
+        if seconds is not None:
+            if assumption:
+                self.findings.append(Finding("date-order", name, assumption))
+            return self._noting_strays(Column(name, "date"), cells, seconds)
+        self._note_mixture(name, cells, is_number, is_filled)
+        return None
+
+    def _noting_strays(
+        self, column: Column, cells: pa.Array, values: Floats
+    ) -> tuple[Column, Floats]:
+        strays = cells.filter(np.isnan(values)).drop_null()
+        if len(strays):
+            what = "dates" if column.kind == "date" else "numbers"
+            message = (
+                f"{column.name!r} holds {what}, but text in {len(strays):,} of {len(cells):,} "
+                f"cells ({listed(_examples(strays))}), which was read as missing. If the column "
+                "is a category, name it with --categorical."
+            )
+            self.findings.append(Finding("stray-words", column.name, message))
+        return column, values
+
+    def _note_bounds(self, name: str, cells: pa.Array, values: Floats, bounded: Mask) -> None:
+        """A bound that equals a measured value moves a hair past it, which keeps the order."""
+        if not bounded.any():
+            return
+        tied = bounded & np.isin(values, values[~bounded])
+        for pattern, direction in (("^>[^=]", np.inf), ("^<[^=]", -np.inf)):
+            moved = tied & matches(cells, pattern)
+            values[moved] = np.nextafter(values[moved], direction)
+        self.censored[name] = _examples(cells.filter(bounded))
+        message = (
+            f"{name!r} is censored in {bounded.sum():,} of {len(cells):,} cells "
+            f"({listed(self.censored[name])}), which were read as their limits. To read them as "
+            "missing, name them with --na."
+        )
+        self.findings.append(Finding("censored", name, message))
+
+    def _note_mixture(self, name: str, cells: pa.Array, is_number: Mask, is_filled: Mask) -> None:
+        with_unit = matches(cells, r"^[-+]?\d*[.,]\d+ ?[^\d\s.,]{1,6}$|^[-+]?\d+ [^\d\s]{1,3}$")
+        if 2 * np.sum(is_number | with_unit) >= is_filled.sum():
+            words = listed(_examples(cells.filter(is_filled & ~is_number)))
+            message = (
+                f"{name!r} mixes numbers with text ({words}), so it was read as a category. If it "
+                "is a quantity, remove the text or name it with --na."
+            )
+            self.findings.append(Finding("numbers-and-words", name, message))
+
+
+def _is_numeric(cells: pa.Array, values: Floats, is_word: Mask) -> bool:
+    """Whether the words are strays: rare, or a few messages repeated among measurements."""
+    is_number = ~np.isnan(values)
+    n_words, n_numbers = is_word.sum(), is_number.sum()
+    if n_words < n_numbers and n_words <= max(1, STRAY_SHARE * (n_words + n_numbers)):
+        return True
+    n_values, n_messages = len(np.unique(values[is_number])), len(cells.filter(is_word).unique())
+    measured = n_values >= 10 or matches(cells.filter(is_number), "[.,]").any()
+    return bool(measured and n_messages <= min(n_values, max(5, STRAY_SHARE * n_values)))
+
+
+def _are_codes(cells: pa.Array, values: Floats) -> bool:
+    """Whether whole numbers are labels that floats would damage: 007, or 19 digits."""
+    if not matches(cells, r"^[-+]?\d+$").all():
+        return False
+    if np.abs(values).min() >= 10**14 and np.abs(values).max() >= EXACT_INTEGERS:
+        return True
+    if matches(cells, r"^0\d\d").any():
+        return True
+    may_collide = np.abs(values).max() >= EXACT_INTEGERS or matches(cells, r"^0\d").any()
+    return bool(may_collide and len(cells.unique()) > len(np.unique(values)))
+
+
+def _normalised(cells: pa.Array, form: str) -> pa.Array:
+    if pc.all(pc.string_is_ascii(cells)).as_py() is not False:
+        return cells
+    distinct = cells.dictionary_encode()
+    texts = [unicodedata.normalize(form, text) for text in distinct.dictionary.to_pylist()]
+    return pa.array([text.replace("\xa0", " ") for text in texts]).take(distinct.indices)
+
+
+def _examples(cells: pa.Array) -> tuple[str, ...]:
+    texts = cells.unique()[:3].to_pylist()
+    return tuple(text if len(text) <= 40 else text[:39] + "…" for text in texts)

@@ -1,0 +1,217 @@
+"""Cutting a table down to some columns without reinterpreting a single cell."""
+
+import csv
+import gzip
+import io
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from outshine.core.arrays import Floats, Indices
+from outshine.core.errors import InputError, listed
+from outshine.io.cells import EXACT_INTEGERS, CellReader
+from outshine.io.frames import as_text, checked_names
+from outshine.io.gaps import MISSING, Gaps
+from outshine.io.grid import CHUNK_CELLS, file_format, gather, open_grid
+from outshine.io.header import name_columns
+from outshine.io.numerals import matches, plain_numbers, table_notation
+from outshine.io.parquet import check_in_memory, open_parquet
+from outshine.io.spreadsheet import neutralised
+from outshine.io.writing import PathLike
+
+OUTPUT_ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Columns as their file held them: text from CSV and Excel, typed from Parquet.
+
+    `spelled` names the columns whose text may stand for numbers, written with `decimal`.
+    """
+
+    columns: Mapping[str, Any]
+    lines: Indices
+    line_word: str = "row"
+    separator: str | None = None
+    decimal: str = "."
+    spelled: frozenset[str] = frozenset()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.lines)
+
+    def place(self, row: int) -> str:
+        return f"{self.line_word} {self.lines[row]}"
+
+    def text(self, name: str) -> list[str | None]:
+        """Return a column's stripped cells, with None for the usual spellings of a gap."""
+        return CellReader(Gaps(MISSING, ())).without_gaps(_text(self.columns[name])).to_pylist()
+
+    def with_numbers(self, names: Sequence[str], values: Floats) -> "Cut":
+        """Add computed columns, or replace those of the same name. NaN is written as a gap."""
+        added = {name: pa.array(values[:, j], from_pandas=True) for j, name in enumerate(names)}
+        return replace(self, columns={**self.columns, **added}, spelled=self.spelled - set(names))
+
+    def take(self, names: Sequence[str]) -> "Cut":
+        """Keep these columns, in this order, each once."""
+        return replace(self, columns={name: self.columns[name] for name in names})
+
+    def to_bytes(self, path: PathLike) -> bytes:
+        """Return the content for a file of this name, to pass to `write_files`."""
+        ending = check_output_name(path)
+        if ending == ".parquet":
+            sink = io.BytesIO()
+            pq.write_table(self._typed(), sink)
+            return sink.getvalue()
+        separator = "\t" if ".tsv" in ending else ";" if self.separator == ";" else ","
+        content = self._delimited(separator)
+        return gzip.compress(content, 6, mtime=0) if ending.endswith(".gz") else content
+
+    def to_pandas(self) -> pd.DataFrame:
+        return self._typed().to_pandas(integer_object_nulls=True)
+
+    def _typed(self) -> pa.Table:
+        return pa.table(
+            {
+                name: _numbers_if_exact(cells, self.decimal) if name in self.spelled else cells
+                for name, cells in self.columns.items()
+            }
+        )
+
+    def _delimited(self, separator: str) -> bytes:
+        content = io.BytesIO()
+        text = io.TextIOWrapper(content, "utf-8", newline="")
+        writer = csv.writer(text, delimiter=separator)
+        writer.writerow(map(neutralised, self.columns))
+        step = max(64, CHUNK_CELLS // max(1, len(self.columns)))
+        for start in range(0, self.n_rows, step):
+            part = [self._cells(cells.slice(start, step)) for cells in self.columns.values()]
+            writer.writerows(zip(*part, strict=True))
+        text.flush()
+        return content.getvalue()
+
+    def _cells(self, cells: Any) -> list[str]:
+        text = _text(cells).fill_null("")
+        if pa.types.is_floating(cells.type):
+            return pc.replace_substring(text, ".", self.decimal).to_pylist()
+        return [neutralised(cell) for cell in text.to_pylist()]
+
+
+def check_output_name(path: PathLike) -> str:
+    """Return the ending that decides an output's format, or refuse it."""
+    for ending in OUTPUT_ENDINGS:
+        if Path(path).name.lower().endswith(ending):
+            return ending
+    raise InputError(
+        f"Cannot write {Path(path).name}: end the name with one of {listed(OUTPUT_ENDINGS)}. "
+        "Excel opens the first two."
+    )
+
+
+def read_cut(
+    path: PathLike,
+    needed: Sequence[str],
+    carried: Sequence[str] = (),
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+) -> Cut:
+    """Read the `carried` columns that the file has, then the `needed` ones, which it must have.
+
+    Another letter case is accepted where only one column fits; the result uses the names given.
+    """
+    file = Path(path).expanduser()
+    if file_format(file, sheet) == "parquet":
+        return _cut_parquet(file, needed, carried)
+    grid = open_grid(file, sheet, encoding)
+    kept = np.array([bool(name) for name in grid.header])
+    if not kept.all():
+        blank = np.flatnonzero(~kept)
+        for chunk in grid.chunks():
+            kept[blank] |= matches(chunk.pick(blank), r"\S").reshape(len(blank), -1).any(axis=1)
+    names, _ = name_columns([grid.header[j] for j in np.flatnonzero(kept)])
+    found = _match(names, needed, carried, file.name)
+    wanted = np.flatnonzero(kept)[list(found.values())]
+    lines: list[Indices] = []
+    picked = []
+    for chunk in grid.chunks():
+        if not lines:
+            decimal = table_notation(pc.utf8_trim_whitespace(chunk.cells), grid.separator).mark
+        lines.append(chunk.lines)
+        picked.append(chunk.pick(wanted))
+    columns = dict(zip(found, gather(picked, len(wanted)), strict=True))
+    word = "line" if grid.separator else "row"
+    return Cut(columns, np.concatenate(lines), word, grid.separator, decimal, frozenset(columns))
+
+
+def _cut_parquet(path: Path, needed: Sequence[str], carried: Sequence[str]) -> Cut:
+    with open_parquet(path) as file:
+        fields, n_rows = file.schema_arrow.names, file.metadata.num_rows
+        found = _match(checked_names(fields, n_rows, path.name)[0], needed, carried, path.name)
+        wanted = [fields[j] for j in found.values()]
+        check_in_memory(path.name, file.metadata, wanted)
+        table = file.read(wanted)
+    columns = {name: table[fields[j]].combine_chunks() for name, j in found.items()}
+    return Cut(columns, np.arange(1, n_rows + 1))
+
+
+def _match(
+    names: Sequence[str], needed: Collection[str], carried: Collection[str], source: str
+) -> dict[str, int]:
+    exact = {name: j for j, name in enumerate(names)}
+    wanted = dict.fromkeys([*carried, *needed])
+    alike: dict[str, list[int]] = {}
+    for j, name in enumerate(names):
+        if name not in wanted:
+            alike.setdefault(_folded(name), []).append(j)
+    found = {}
+    for name in wanted:
+        if name in exact:
+            found[name] = exact[name]
+        elif len(fitting := alike.pop(_folded(name), [])) == 1:
+            found[name] = fitting[0]
+    if missing := [name for name in needed if name not in found]:
+        raise InputError(
+            f"{source} lacks {len(missing):,} of the columns needed: {listed(missing, 30)}. "
+            "Add them, or give them the names they had when they were selected."
+        )
+    return found
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _text(cells: Any) -> pa.Array:
+    try:
+        return cells.cast(pa.large_string())
+    except pa.ArrowException:
+        return as_text(pd.Series(cells.to_pylist(), dtype=object))
+
+
+def _numbers_if_exact(cells: pa.Array, decimal: str) -> pa.Array:
+    """Type a column for Parquet, unless that would lose leading zeros, digits or a distinction."""
+    bare = CellReader(Gaps(MISSING, ())).without_gaps(cells)
+    filled = bare.drop_null()
+    values = plain_numbers(filled, decimal)
+    is_whole = matches(filled, r"^-?\d+$")
+    if not len(filled) or np.isnan(values).any() or matches(filled, r"^[-+]?0\d").any():
+        return cells
+    if is_whole.all() and np.abs(values).max() < 2.0**63:
+        return bare.cast(pa.int64())
+    # The versions 1.1 and 1.10 are one number.
+    merges = matches(filled, r"[.,]\d*[1-9]0+$").any() and len(filled.unique()) > len(set(values))
+    if merges or np.any(is_whole & (np.abs(values) >= EXACT_INTEGERS)):
+        return cells
+    return pa.array(plain_numbers(bare, decimal), from_pandas=True)

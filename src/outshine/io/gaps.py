@@ -1,0 +1,54 @@
+"""Words and numbers that stand for a missing value."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.table import Table
+
+# Letter case counts: "Na" is sodium and "Nan" is a name.
+MISSING = frozenset(
+    {"", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "-nan", "NaT", "<NA>"}
+    | {"NULL", "null", "\\N", "?", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
+    | {"#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
+)
+# These are gaps among numbers and dates, but can be real levels of a category.
+MISSING_AMONG_NUMBERS = ("none", "missing", "na", "n/a", "nan", "null", ".", "-", "--", "–", "—")
+
+
+@dataclass(frozen=True)
+class Gaps:
+    words: frozenset[str]
+    numbers: tuple[float, ...]
+
+    @classmethod
+    def adding(cls, extra: Iterable[str | float]) -> "Gaps":
+        """The usual spellings and the user's. A number counts however a cell spells it."""
+        words = {str(item).strip() for item in extra}
+        pattern = r"[-+]?(\d+[.,]?\d*(e[-+]?\d+)?|inf)"
+        numbers = {float(w.replace(",", ".")) for w in words if re.fullmatch(pattern, w, re.I)}
+        return cls(MISSING | words, tuple(sorted(numbers)))
+
+
+@dataclass(frozen=True, eq=False)
+class GappedStore:
+    """Reads some numbers as NaN, each in the columns that its mask marks."""
+
+    table: Table
+    masks: Mapping[float, Mask]
+
+    def read(self, rows: Indices | None, columns: Indices) -> Floats:
+        block = self.table.take(rows, columns).read()
+        for number, mask in self.masks.items():
+            if mask[columns].any():
+                single = float(np.float32(number)) if abs(number) < 1e6 else number
+                same = (block == number) | (block == single)  # float32 holds -999.9 only roughly
+                block[same & mask[columns]] = np.nan
+        return block
+
+
+def with_gaps(table: Table, masks: Mapping[float, Mask]) -> Table:
+    return Table.over(GappedStore(table, masks), table.columns, table.n_rows) if masks else table

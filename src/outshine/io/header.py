@@ -1,0 +1,97 @@
+"""Which row names the columns, and what the columns are called."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count, pairwise
+
+from outshine.core.errors import InputError
+from outshine.io.delimited import Row
+from outshine.io.gaps import MISSING
+from outshine.io.spreadsheet import restored
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_UNIT = re.compile(r"[(\[].*[)\]]|-?")
+
+
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def find_header(sample: Sequence[Row]) -> int:
+    """Return the header's place among a file's first filled rows, whose cells are stripped.
+
+    Titles, comments and group labels name few of the columns that the later rows use.
+    """
+    rows = [cells for _, cells in sample]
+    used = sorted({j for cells in rows[len(rows) // 2 :] for j, cell in enumerate(cells) if cell})
+
+    def unnamed(cells: list[str], columns: list[int]) -> int:
+        return sum(j >= len(cells) or not cells[j] for j in columns)
+
+    def complete(cells: list[str]) -> bool:
+        is_comment = cells[0].startswith("#") and len(cells[0]) > 1
+        return not is_comment and not unnamed(cells, used[1:])  # an index column has no name
+
+    likely = [
+        i for i, cells in enumerate(rows) if complete(cells) or 2 * unnamed(cells, used) < len(used)
+    ]
+    first = next(iter(likely), 0)
+    if not complete(rows[first]) and any(map(is_number, rows[-1])):
+        for i in likely[1:]:
+            if complete(rows[i]):
+                wordy = not any(is_number(c) or c in MISSING for c in rows[i] if c)
+                return i if wordy else first
+    return first
+
+
+def check_header(name: str, line: int, header: Sequence[str]) -> None:
+    """Refuse repeated names, and a first row of data. Wavelengths and counters run in order."""
+    named = [cell for cell in header if cell]
+    numbers = [float(cell.replace(",", ".")) for cell in named if is_number(cell)]
+    in_order = len({a < b for a, b in pairwise(numbers)}) < 2
+    # Gene numbers and masses can be names, but negative or repeated numbers are data.
+    like_data = min(numbers, default=0) < 0 or len(set(numbers)) < len(numbers)
+    if len(numbers) >= (0.75 if like_data else 1) * len(header) and not in_order:
+        raise InputError(
+            f"Line {line} of {name} holds numbers where the columns' names should be. "
+            "Add a header row; if these are the names, start each with a letter."
+        )
+    for repeated, times in Counter(named).items():
+        if times > 1:
+            first, second, *_ = (j for j, cell in enumerate(header, 1) if cell == repeated)
+            raise InputError(
+                f"Columns {first} and {second} of {name} are both called {repeated!r} "
+                f"(line {line}). Rename one."
+            )
+
+
+def is_units_row(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row holds only short words over numbers, and brackets or nothing over text."""
+    words = 0
+    for j, cell in enumerate(cells):
+        if _UNIT.fullmatch(cell):
+            words += len(cell) > 2
+            continue
+        over_numbers = 2 * sum(is_number(row[j]) for row in below) > len(below)
+        if not over_numbers or cell in MISSING or len(cell) > 12 or re.match(r"[-+<>.]*\d", cell):
+            return False
+        words += 1
+    return words > 0 and len(cells) > 1 and any(is_number(c) for row in below for c in row)
+
+
+def clean_name(cell: str) -> str:
+    return unicodedata.normalize("NFC", restored(cell.strip()).replace("\xa0", " "))
+
+
+def name_columns(header: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:
+    """Return every column's name, and those of the names that no person chose.
+
+    Unnamed columns are numbered among themselves, so moving them does not rename them.
+    """
+    taken = set(header)
+    spare = (name for number in count() if (name := f"Unnamed: {number}") not in taken)
+    names = [name or next(spare) for name in header]
+    return names, tuple(name for name in names if _PLACEHOLDER.fullmatch(name))
