@@ -1,0 +1,157 @@
+"""Rounds on the built-in forest, which sees only one-byte codes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outshine.core.arrays import Floats, Indices
+from outshine.core.parallel import map_threads, stop_if_abandoned
+from outshine.core.problem import Problem
+from outshine.core.seeds import draw_seed
+from outshine.forest.forest import MAX_ROWS_PER_TREE
+from outshine.forest.growing import grow_trees, seed_batches
+from outshine.forest.permutation import permutation_importance
+from outshine.forest.trees import LEAF, Sample, Settings, Trees
+from outshine.importance.rounds import (
+    WHOLE_TABLE,
+    Plan,
+    Round,
+    as_round,
+    describe,
+    sample_rows,
+    with_shadows,
+)
+from outshine.stats.shadows import Shuffler
+
+# A round's trees are summed in shares that depend on the job alone, and threads take the shares.
+MIN_SHARES, MAX_SHARES = 4, 32
+
+
+class Job(NamedTuple):
+    """One round's forest. Without `test`, permutation scores each tree out of bag."""
+
+    train: Sample
+    test: Sample | None
+    settings: Settings
+    batches: list[NDArray[np.uint64]]
+    n_real: int
+
+
+@dataclass(frozen=True, eq=False)
+class ForestSource:
+    """Gains are shares of the round's total; other importances are means over its trees.
+
+    `problem` has no columns: `sample` holds them.
+    """
+
+    problem: Problem
+    sample: Sample
+    shuffler: Shuffler
+    importance: str
+    n_trees: int
+    settings: Callable[[Sample], Settings]
+
+    @property
+    def signed(self) -> bool:
+        return self.importance == "permutation"
+
+    @property
+    def description(self) -> str:
+        return describe(self.importance, "the built-in forest")
+
+    def draw_round(self, seed: int, plan: Plan = WHOLE_TABLE) -> Round:
+        rng = np.random.default_rng(seed)
+        job = self._job(plan, draw_seed(rng), rng)
+        shares = _shares(job.batches)
+        total = sum(map_threads(lambda share: self._total(job, share), shares, plan.n_jobs))
+        scale = np.sum(total) if self.importance == "gain" else plan.n_trees or self.n_trees
+        return as_round(total / (scale or 1.0), job.n_real)
+
+    def draw_trees(self, seed: int, model_seed: int, plan: Plan) -> Round:
+        job = self._job(plan, model_seed, np.random.default_rng(seed))
+        batches = [seeds for share in _shares(job.batches) for seeds in share]
+        parts = map_threads(lambda seeds: self._by_tree(job, seeds), batches, plan.n_jobs)
+        return as_round(np.concatenate(parts), job.n_real)
+
+    def _job(self, plan: Plan, model_seed: int, rng: np.random.Generator) -> Job:
+        columns = plan.chosen(len(self.sample.codes))
+        rows = sample_rows(self.problem, MAX_ROWS_PER_TREE, rng)
+        train, test = self._shadowed(columns, rows, plan, rng), None
+        if plan.split is not None:
+            fitted, measured = plan.split(self.problem.take(rows), rng)
+            train, test = take_rows(train, fitted), take_rows(train, measured)
+        settings = self.settings(train)
+        batches = seed_batches(train, settings, plan.n_trees or self.n_trees, model_seed)
+        return Job(train, test, settings, list(batches), len(columns))
+
+    def _shadowed(
+        self, columns: Indices, rows: Indices | None, plan: Plan, rng: np.random.Generator
+    ) -> Sample:
+        sample, shuffler = self.sample, self.shuffler
+        if rows is None:
+            codes = sample.codes if plan.columns is None else sample.codes[columns]
+            codes = with_shadows(codes, shuffler.take(columns), plan, rng)
+        elif plan.columns is None and plan.shadows == "together" and not plan.min_shadows:
+            # Shuffling before thinning keeps what groups share at one moment.
+            shadows = shuffler.together(sample.codes, rng, rows)
+            sample = take_rows(sample, rows)
+            codes = np.concatenate([sample.codes, shadows])
+        else:
+            sample = take_rows(sample, rows)
+            shuffler = Shuffler(shuffler.structure.take(rows), shuffler.group_level[columns])
+            codes = with_shadows(sample.codes[columns], shuffler, plan, rng)
+        origins = np.concatenate([columns, columns[plan.shadow_origins(len(columns))]])
+        return sample._replace(
+            codes=np.ascontiguousarray(codes),
+            n_bins=sample.n_bins[origins],
+            categorical=sample.categorical[origins],
+        )
+
+    def _total(self, job: Job, share: list[NDArray[np.uint64]]) -> Floats:
+        total = np.zeros(len(job.train.codes))
+        for seeds in share:
+            stop_if_abandoned()
+            trees = grow_trees(job.train, job.settings, seeds)
+            if self.importance == "gain":
+                total += np.bincount(trees.column - LEAF, trees.gain, len(total) + 1)[1:]
+            else:
+                total += _permutation(job, trees).sum(axis=0)
+        return total
+
+    def _by_tree(self, job: Job, seeds: NDArray[np.uint64]) -> Floats:
+        trees = grow_trees(job.train, job.settings, seeds)
+        if self.importance == "permutation":
+            return _permutation(job, trees)
+        width = len(job.train.codes) + 1
+        cells = np.repeat(np.arange(len(seeds)) * width, np.diff(trees.roots)) + trees.column - LEAF
+        gains = np.bincount(cells, trees.gain, len(seeds) * width).reshape(-1, width)[:, 1:]
+        totals = gains.sum(axis=1, keepdims=True)
+        return gains / np.where(totals > 0, totals, 1.0)
+
+
+def take_rows(sample: Sample, rows: Indices) -> Sample:
+    return sample._replace(
+        codes=sample.codes.take(rows, axis=1),
+        y=sample.y[rows],
+        weights=sample.weights[rows],
+        units=np.unique(sample.units[rows], return_inverse=True)[1],
+    )
+
+
+def _permutation(job: Job, trees: Trees) -> Floats:
+    if job.test is None:
+        return permutation_importance(trees, job.train, job.settings.n_draws)
+    return permutation_importance(trees, job.test)
+
+
+def _shares(batches: list[NDArray[np.uint64]]) -> list[list[NDArray[np.uint64]]]:
+    """Deal the seeds into shares of equal size, each in batches no longer than these."""
+    seeds, size = np.concatenate(batches), len(batches[0])
+    wanted = np.clip(len(batches) // MIN_SHARES * MIN_SHARES, MIN_SHARES, MAX_SHARES)
+    return [
+        np.array_split(share, -(-len(share) // size))
+        for share in np.array_split(seeds, min(wanted, len(seeds)))
+    ]

@@ -1,0 +1,41 @@
+"""Chooses where importances come from."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from outshine.core.errors import check_choice, check_count
+from outshine.core.problem import Problem
+from outshine.core.table import Table
+from outshine.forest.binning import bin_table
+from outshine.forest.forest import default_settings, make_sample
+from outshine.forest.trees import Sample, Settings
+from outshine.importance.forest_source import ForestSource
+from outshine.importance.rounds import IMPORTANCES, Source
+from outshine.stats.shadows import Shuffler
+
+DEFAULT_TREES = 200
+
+
+def make_source(
+    problem: Problem,
+    estimator: Any = None,
+    importance: str = "gain",
+    n_trees: int | None = None,
+    n_jobs: int | None = None,
+    settings: Callable[[Sample], Settings] = default_settings,
+) -> Source:
+    """Prepare a table for rounds on the built-in forest, or on copies of `estimator`.
+
+    `settings` shapes the built-in trees, given a round's columns and shadows. `n_jobs` serves
+    the preparation only.
+    """
+    check_choice("importance", importance, IMPORTANCES)
+    if n_trees is not None:
+        check_count("n_trees", n_trees)
+    bins, codes = bin_table(problem.table, n_jobs)
+    bare = replace(problem, table=Table.of(np.empty((problem.table.n_rows, 0)), ()))
+    sample, shuffler = make_sample(problem, bins, codes), Shuffler.of(codes, problem.structure)
+    return ForestSource(bare, sample, shuffler, importance, n_trees or DEFAULT_TREES, settings)
