@@ -26,7 +26,10 @@ _CAPTIONS: dict[Callable[..., Axes], tuple[str, str]] = {
     plots.vip_spectrum: ("VIP along the spectrum", "Columns stand in the table's order."),
     plots.history: ("Round by round", "A line ends when its column is rejected."),
     plots.negative_rates: ("Negative rates", "How often a column did no better than its shadow."),
-    plots.kept_by_level: ("At other levels", "What a stricter or looser error rate would let by."),
+    plots.kept_by_level: (
+        "At other levels",
+        "What a stricter or looser error rate would let through.",
+    ),
     plots.scores: ("Honest scores", "Bars are 95% intervals. Higher is better."),
     plots.list_size: (
         "Score against list size",

@@ -16,7 +16,7 @@ METHODS = {
     "boruta": "Boruta",
     "boruta-shap": "BorutaSHAP",
     "adjusted": "adjusted importance",
-    "shortlist": "the short list",
+    "shortlist": "backward elimination",
 }
 
 _METRICS = {
@@ -63,6 +63,10 @@ def capitalised(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def was(count: int) -> str:
+    return "was" if count == 1 else "were"
 
 
 def percent(share: float) -> str:

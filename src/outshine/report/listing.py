@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from outshine.core.records import SET_ASIDE, Contest, Study
+from outshine.core.records import FORCED, SET_ASIDE, Contest, Study
 from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE
 from outshine.report.labels import evidence_name
 
@@ -32,10 +32,13 @@ class Listing:
 
 def study_listing(study: Study) -> Listing:
     selection = study.selection
-    numbers = {evidence_name(key): values.tolist() for key, values in selection.evidence.items()}
+    numbers = {
+        evidence_name(key): [number_text(value) for value in values.tolist()]
+        for key, values in selection.evidence.items()
+    }
     if study.validation and study.validation.stability:
         chosen = study.validation.stability.frequencies
-        numbers["Stability"] = [chosen.get(name, 0.0) for name in selection.names]
+        numbers["Stability"] = [f"{chosen.get(name, 0):.0%}" for name in selection.names]
     headings = [
         Heading("Rank", "rank"),
         Heading("Column", "name"),
@@ -48,7 +51,7 @@ def study_listing(study: Study) -> Listing:
             str(rank),
             selection.names[j],
             selection.decisions[j],
-            *(number_text(values[j]) for values in numbers.values()),
+            *(texts[j] for texts in numbers.values()),
             selection.reasons[j],
         ]
         for rank, j in enumerate(selection.order.tolist(), 1)
@@ -56,7 +59,7 @@ def study_listing(study: Study) -> Listing:
     blanks = [""] * len(numbers)
     rows += [["", name, SET_ASIDE, *blanks, reason] for name, reason in study.set_aside.items()]
     counts = Counter(row[2] for row in rows)
-    decisions = (CONFIRMED, TENTATIVE, REJECTED, SET_ASIDE)
+    decisions = (CONFIRMED, FORCED, TENTATIVE, REJECTED, SET_ASIDE)
     filters = {decision: counts[decision] for decision in decisions if counts[decision]}
     return Listing(headings, rows, filters, _print_size(int(selection.support.sum())))
 
@@ -79,7 +82,7 @@ def contest_listing(contest: Contest) -> Listing:
 
 
 def number_text(value: float) -> str:
-    """A number that JavaScript's `Number` reads back, so that the page can sort by it."""
+    """A number that JavaScript's `parseFloat` reads back, so that the page can sort by it."""
     if math.isnan(value):
         return ""
     if math.isinf(value):

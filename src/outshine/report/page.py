@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from outshine.core.records import Contest, Study
 from outshine.core.version import __version__
-from outshine.report import labels, wording
+from outshine.report import labels, paper, wording
 from outshine.report.listing import contest_listing, study_listing
 
 
@@ -40,6 +40,7 @@ def render_contest(contest: Contest) -> str:
         verdict=wording.contest_verdict(contest),
         pictures=contest_pictures(contest),
         listing=contest_listing(contest),
+        provenance=paper.provenance_text(contest.provenance),
     )
 
 

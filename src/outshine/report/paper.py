@@ -1,6 +1,9 @@
 """The methods paragraph: what was done, in words ready for a paper."""
 
-from outshine.core.records import Study, Validation
+from collections.abc import Mapping
+from typing import Any
+
+from outshine.core.records import FORCED, Study, Validation
 from outshine.core.selection import Guarantee, Selection
 from outshine.report.labels import (
     counted,
@@ -10,6 +13,7 @@ from outshine.report.labels import (
     metric_name,
     percent,
     score_text,
+    was,
 )
 
 _HOW = {
@@ -47,20 +51,22 @@ _SETTINGS = {
 
 def methods_paragraph(study: Study) -> str:
     """One paragraph, ending with the versions, seed, data hash and command that are on record."""
-    selection = study.selection
     sentences = [
         _data(study),
         _molecules(study),
         _procedure(study),
-        _how(selection),
-        f"{_claim(selection.guarantee)}, {selection.support.sum():,} of "
-        f"{counted(len(selection.names), 'column')} "
-        f"{'was' if selection.support.sum() == 1 else 'were'} selected.",
+        _how(study),
+        _outcome(study.selection),
         _shortlist(study),
         *(_validation(study.validation) if study.validation else []),
-        *_provenance(study),
+        provenance_text(study.provenance),
     ]
     return " ".join(filter(None, sentences))
+
+
+def n_found(selection: Selection) -> int:
+    """How many columns the method itself chose: the selection without those forced in."""
+    return int(selection.support.sum()) - selection.decisions.count(FORCED)
 
 
 def _data(study: Study) -> str:
@@ -95,8 +101,10 @@ def _procedure(study: Study) -> str:
     return f"Columns were selected with {tool}, by {method}."
 
 
-def _how(selection: Selection) -> str:
-    how = _HOW.get(last_method(selection.method))
+def _how(study: Study) -> str:
+    """The last step that ran: a chain stops as soon as no column is left."""
+    selection = study.selection
+    how = _HOW.get(study.steps[-1].method if study.steps else last_method(selection.method))
     settings = ", ".join(
         text.format(selection.details[key])
         for key, text in _SETTINGS.items()
@@ -105,6 +113,15 @@ def _how(selection: Selection) -> str:
     if how is None:
         return ""
     return f"{how} ({settings})." if settings else f"{how}."
+
+
+def _outcome(selection: Selection) -> str:
+    found, forced = n_found(selection), selection.decisions.count(FORCED)
+    besides = f", and {forced:,} more {was(forced)} included regardless" if forced else ""
+    return (
+        f"{_claim(selection.guarantee)}, {found:,} of {counted(len(selection.names), 'column')} "
+        f"{was(found)} selected{besides}."
+    )
 
 
 def _claim(guarantee: Guarantee) -> str:
@@ -138,11 +155,12 @@ def _validation(validation: Validation) -> list[str]:
         sentences.append(f"The short list scored {score_text(validation.shortlist_score)}.")
     if (stability := validation.stability) and stability.index is not None:
         level = stability.chance_index
-        beside = "" if level is None else f"; chance level {level:z.2f}"
+        beside = "" if level is None else f" (chance level {level:z.2f})"
         sentences.append(
-            f"Nogueira's stability index was {stability.index:z.2f} ({stability.scheme}{beside})."
+            f"Nogueira's stability index over {stability.scheme} was "
+            f"{stability.index:z.2f}{beside}."
         )
-    if shuffles := validation.randomisation:
+    if (shuffles := validation.randomisation) and shuffles.scores:
         sentences.append(
             f"Repeating the whole procedure on {counted(len(shuffles.scores), 'shuffled target')} "
             f"(y-randomisation) gave p = {shuffles.pvalue:.2g}."
@@ -150,8 +168,9 @@ def _validation(validation: Validation) -> list[str]:
     return sentences
 
 
-def _provenance(study: Study) -> list[str]:
-    record = study.provenance
+def provenance_text(record: Mapping[str, Any]) -> str:
+    """What a reader needs to run a job again. Settings stand in where there was no command."""
+    settings = ", ".join(f"{key}={value}" for key, value in record.get("parameters", {}).items())
     libraries = ", ".join(
         f"{name} {version}"
         for name, version in record.get("versions", {}).items()
@@ -161,6 +180,7 @@ def _provenance(study: Study) -> list[str]:
         "Software: {}.": libraries or None,
         "The random seed was {}.": record.get("seed"),
         "The SHA-256 hash of the data is {}.": record.get("data_sha256"),
+        "Settings: {}.": None if record.get("command") else settings,
         "Command: {}": record.get("command"),
     }
-    return [text.format(value) for text, value in facts.items() if value not in (None, "")]
+    return " ".join(text.format(fact) for text, fact in facts.items() if fact not in (None, ""))

@@ -1,78 +1,76 @@
 """A study in plain words, for the page and the terminal alike. The strings hold no markup."""
 
-from outshine.core.records import Contest, Study, Validation
+from outshine.core.records import FORCED, Contest, Study, Validation
 from outshine.core.selection import TENTATIVE, Selection
 from outshine.report.labels import (
-    capitalised,
     counted,
     interval_text,
     method_name,
     metric_name,
     percent,
     score_text,
+    was,
 )
-from outshine.report.paper import methods_paragraph
+from outshine.report.paper import methods_paragraph, n_found
 
 __all__ = ["contest_verdict", "headline", "methods_paragraph", "verdict"]
 
 
 def verdict(study: Study) -> list[str]:
     """Short paragraphs: the headline, how many columns may be false, then the scores."""
-    paragraphs = [headline(study), _promise(study), _undecided(study.selection)]
-    if study.validation:
-        paragraphs += [_honest_score(study, study.validation), _randomisation(study.validation)]
-    return [text for text in [*paragraphs, _shortlist(study)] if text]
+    selection, validation = study.selection, study.validation
+    paragraphs = [
+        [headline(study)],
+        [_promise(study), _undecided(selection), _forced(selection)],
+        [_honest_score(study, validation) if validation else "", _shortlist(study)],
+        [_stability(validation), _randomisation(validation)] if validation else [],
+    ]
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs if any(sentences)]
 
 
 def headline(study: Study) -> str:
     selection = study.selection
-    n_kept, columns = int(selection.support.sum()), counted(len(selection.names), "column")
-    if not n_kept:
-        return f"Nothing was found: 0 of {columns} selected for {study.target}."
+    found, columns = n_found(selection), counted(len(selection.names), "column")
+    if not found:
+        return f"Nothing was found for {study.target} among {columns}."
     if selection.guarantee.kind == "heuristic":
-        return (
-            f"{n_kept:,} of {columns} {'was' if n_kept == 1 else 'were'} kept for {study.target}."
-        )
-    return f"{n_kept:,} of {columns} {'matters' if n_kept == 1 else 'matter'} for {study.target}."
+        return f"{found:,} of {columns} {was(found)} kept for {study.target}."
+    return f"{found:,} of {columns} {'matters' if found == 1 else 'matter'} for {study.target}."
 
 
 def _promise(study: Study) -> str:
     selection = study.selection
-    guarantee, n_kept = selection.guarantee, int(selection.support.sum())
-    method = method_name(selection.method)
-    if not n_kept:
+    guarantee, found = selection.guarantee, n_found(selection)
+    method, level = method_name(selection.method), guarantee.level
+    if not found:
         return (
-            f"That is an ordinary result. In these {counted(study.n_rows, 'row')}, no column "
-            f"passed {method} ({guarantee}). Effects too weak for this many rows may still exist."
+            f"That is an ordinary result: no column passed {method} ({guarantee}). Effects too "
+            f"weak to show in {counted(study.n_rows, 'row')} may still exist."
         )
-    if guarantee.kind == "heuristic" or guarantee.level is None:
-        return _with_note(
+    if guarantee.kind == "heuristic" or level is None:
+        # The note may open with the name of a column or a method, so its case is left alone.
+        why = f" Why: {guarantee.note.rstrip('.')}." if guarantee.note else ""
+        return (
             f"This selection, by {method}, is heuristic: it has no error rate, so any number of "
-            "its columns may be false.",
-            guarantee.note,
+            f"its columns may be false.{why}"
         )
-    level = guarantee.level
     if guarantee.kind == "fwer":
         return (
-            f"The family-wise error rate is {percent(level)}: at most that share of selections "
-            "made this way hold any false column at all."
+            f"The family-wise error rate is held to {percent(level)}: at most that share of "
+            "selections made this way contain any false column at all."
         )
     if guarantee.kind == "pfer":
         return (
             f"The expected number of false columns is at most {level:.2g}. That is an average "
-            "over repeated studies; this one may hold more or fewer."
+            "over repeated studies; this one may have more or fewer."
         )
-    false = level * n_kept
-    here = f"about {false:,.0f} in {n_kept:,}" if false >= 1 else "less than one column"
+    false = level * found
+    here = f"about {false:,.0f} of the {found:,}" if false >= 1 else "less than one column"
     return (
-        f"The false discovery rate is {percent(level)}: on average at most that share of a "
-        f"selection is false, which here would be {here}. That is an expectation over repeated "
-        "studies; this one may hold more or fewer."
+        f"The false discovery rate is held to {percent(level)}, which here would be {here}. That "
+        "bounds the expected share of false columns, an average over repeated studies; this one "
+        "may have more or fewer."
     )
-
-
-def _with_note(text: str, note: str) -> str:
-    return f"{text} {capitalised(note.rstrip('.'))}." if note else text
 
 
 def _undecided(selection: Selection) -> str:
@@ -81,11 +79,15 @@ def _undecided(selection: Selection) -> str:
     if not kept:
         return ""
     fate = "kept, outside any error rate" if all(kept) else "not selected"
-    return f"{counted(len(kept), 'column')} stayed tentative and {_was(len(kept))} {fate}."
+    return f"{counted(len(kept), 'column')} stayed tentative and {was(len(kept))} {fate}."
 
 
-def _was(count: int) -> str:
-    return "was" if count == 1 else "were"
+def _forced(selection: Selection) -> str:
+    if count := selection.decisions.count(FORCED):
+        return (
+            f"Besides, {counted(count, 'column')} {was(count)} forced in, outside any error rate."
+        )
+    return ""
 
 
 def _honest_score(study: Study, validation: Validation) -> str:
@@ -93,26 +95,14 @@ def _honest_score(study: Study, validation: Validation) -> str:
         f"On rows that selection never saw, {metric_name(validation.metric)} is "
         f"{score_text(validation.score)} (95% interval {interval_text(validation.interval)})"
     )
-    everything = f"All columns score {score_text(validation.all_columns_score)}"
+    everything = f"All columns together score {score_text(validation.all_columns_score)}"
     if not validation.better_than_chance:
         chance = score_text(validation.chance_score)
         return f"{score}: no better than chance ({chance}). {everything}."
-    random = score_text(validation.random_columns_score)
-    text = f"{score}. {everything}, and as many random columns {random}."
     if not study.selection.support.any():
-        text += " That score comes from folds that did select something, so the signal is marginal."
-    return text
-
-
-def _randomisation(validation: Validation) -> str:
-    shuffles = validation.randomisation
-    if shuffles is None:
-        return ""
-    as_good = sum(score >= validation.score for score in shuffles.scores)
-    return (
-        f"Repeated on {counted(len(shuffles.scores), 'shuffled target')}, the whole procedure "
-        f"scored as well in {as_good:,} of them (p = {shuffles.pvalue:.2g})."
-    )
+        return f"{score}, because some folds did select columns. {everything}."
+    random = score_text(validation.random_columns_score)
+    return f"{score}. {everything}; a random selection of the same size, {random}."
 
 
 def _shortlist(study: Study) -> str:
@@ -126,16 +116,42 @@ def _shortlist(study: Study) -> str:
     return f"A short list of {columns} scores {score_text(validation.shortlist_score)}{spread}."
 
 
+def _stability(validation: Validation) -> str:
+    stability = validation.stability
+    if stability is None or stability.index is None:
+        return ""
+    chance = stability.chance_index
+    beside = "" if chance is None else f" and chance gives about {chance:z.2f}"
+    return (
+        f"Stability over {counted(stability.n_samples, 'refit')} is {stability.index:z.2f}, "
+        f"where 1 is the same columns every time{beside}."
+    )
+
+
+def _randomisation(validation: Validation) -> str:
+    shuffles = validation.randomisation
+    if shuffles is None or not shuffles.scores:
+        return ""
+    return (
+        f"On {counted(len(shuffles.scores), 'shuffled target')} the whole procedure scored at "
+        f"best {score_text(max(shuffles.scores))} (p = {shuffles.pvalue:.2g})."
+    )
+
+
 def contest_verdict(contest: Contest) -> list[str]:
     """Short paragraphs on a comparison: the headline, the best score, and the common ground."""
-    contenders = contest.contenders
-    paragraphs = [f"{counted(len(contenders), 'method')} compared for {contest.target}."]
-    paragraphs.append(_best_score(contest))
-    if len(contenders) > 1:
-        kept = [set(entry.selection.selected) for entry in contenders]
+    kept = [set(entry.selection.selected) for entry in contest.contenders]
+    by_any, by_all = len(set.union(*kept)), len(set.intersection(*kept))
+    paragraphs = [
+        f"{counted(len(kept), 'method')} compared for {contest.target}.",
+        _best_score(contest),
+    ]
+    if not by_any:
+        paragraphs.append("Nothing was found by any method.")
+    elif len(kept) > 1:
         paragraphs.append(
-            f"Of {counted(len(set.union(*kept)), 'column')} kept by any method, "
-            f"{len(set.intersection(*kept)):,} {_was(len(set.intersection(*kept)))} kept by all."
+            f"Of {counted(by_any, 'column')} kept by any method, {by_all:,} {was(by_all)} kept "
+            "by all."
         )
     return paragraphs
 
@@ -146,19 +162,17 @@ def _best_score(contest: Contest) -> str:
         return "On rows that selection never saw, every score is no better than chance."
     best = max(useful, key=lambda entry: entry.validation.score)
     validation = best.validation
-    text = (
-        f"On rows that selection never saw, {best.name} has the highest "
-        f"{metric_name(validation.metric)}: {score_text(validation.score)} (95% interval "
-        f"{interval_text(validation.interval)}). All columns score "
-        f"{score_text(validation.all_columns_score)}."
-    )
     close = [
         entry.name
         for entry in useful
         if entry is not best and entry.validation.score >= validation.interval[0]
     ]
-    if close:
-        text += f" Also inside that interval: {'; '.join(close)}."
-    if len(contest.contenders) > 1:
-        text += " The best of several scores tends to flatter its method."
-    return text
+    sentences = [
+        f"On rows that selection never saw, {best.name} has the highest "
+        f"{metric_name(validation.metric)}: {score_text(validation.score)} (95% interval "
+        f"{interval_text(validation.interval)}).",
+        f"Also inside that interval: {'; '.join(close)}." if close else "",
+        "The best of several scores tends to flatter." if len(contest.contenders) > 1 else "",
+        f"All columns together score {score_text(validation.all_columns_score)}.",
+    ]
+    return " ".join(filter(None, sentences))

@@ -55,7 +55,7 @@ function sortBy(at) {
   const descending = current ? current === "ascending" : kinds[at] === "number";
   const numeric = ["number", "rank"].includes(kinds[at]);
   const compare = numeric
-    ? (a, b) => Number(a) - Number(b) || 0
+    ? (a, b) => parseFloat(a) - parseFloat(b) || 0
     : new Intl.Collator("en", { numeric: true }).compare;
   const sign = descending ? -1 : 1;
   const filled = rows.filter((row) => row.cells[at] !== "");

@@ -11,14 +11,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from outshine.core.arrays import Floats
+from outshine.core.records import FORCED
 from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE
 from outshine.report.labels import shortened
 
 INK, MUTED, RULE, SHADE = "#1c2530", "#5b6673", "#e3e6ea", "#d9dde3"
 BLUE, AMBER, GREY = "#0b66a3", "#d98e04", "#98a1ac"
-COLOURS = {CONFIRMED: BLUE, TENTATIVE: AMBER, REJECTED: GREY}
+COLOURS = {CONFIRMED: BLUE, FORCED: INK, TENTATIVE: AMBER, REJECTED: GREY}
 # Shapes repeat what colours say, for grey printers.
-_MARKERS = {CONFIRMED: "o", TENTATIVE: "D", REJECTED: "X"}
+_MARKERS = {CONFIRMED: "o", FORCED: "s", TENTATIVE: "D", REJECTED: "X"}
 
 FONT_SIZE = 9
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE}

@@ -13,18 +13,18 @@ from outshine.report.labels import evidence_name, last_method, method_name
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import drawable, selection_of, unsuited
 
+# By method and key, as a chain that ran out of columns holds an earlier step's evidence.
 _AXIS_LABELS = {
-    "shadow": "Score against the shadows",
-    "boruta": "Median importance",
-    "boruta-shap": "Median importance",
-    "adjusted": "Adjusted importance",
-    "stability": "Share of half-samples chosen in",
-    "lasso": "Size of the standardised coefficient",
-    "elastic-net": "Size of the standardised coefficient",
-    "rfe": "Ranking (1 is kept)",
+    ("shadow", "score"): "Score against the shadows",
+    ("boruta", "importance"): "Median importance",
+    ("boruta-shap", "importance"): "Median importance",
+    ("adjusted", "importance"): "Adjusted importance",
+    ("stability", "frequency"): "Share of half-samples chosen in",
+    ("lasso", "magnitude"): "Size of standardised coefficient",
+    ("elastic-net", "magnitude"): "Size of standardised coefficient",
 }
-# The detail that holds a cut-off on the scale of the method's leading evidence.
-_CUT_OFFS = {"shadow": "score_threshold", "vip": "threshold", "stability": "threshold"}
+# For each kind of leading evidence, the detail that holds a cut-off on its scale.
+_CUT_OFFS = {"score": "score_threshold", "vip": "threshold", "frequency": "threshold"}
 
 
 def importances(source: Any, *, top: int = 25, ax: Axes | None = None) -> Axes:
@@ -81,7 +81,7 @@ def _leading_evidence(selection: Selection) -> tuple[str, Floats]:
     key = "ranking" if "ranking" in selection.evidence else next(iter(selection.evidence), None)
     if key is None:
         raise InputError(f"There is nothing to plot: {method_name(method)} gave no scores.")
-    return _AXIS_LABELS.get(method, evidence_name(key)), drawable(selection.evidence[key])
+    return _AXIS_LABELS.get((method, key), evidence_name(key)), drawable(selection.evidence[key])
 
 
 def _measured(selection: Selection, values: Floats) -> Indices:
@@ -139,14 +139,14 @@ def _shadow_band(selection: Selection) -> tuple[float, float, str] | None:
 
 def _draw_null(ax: Axes, along: Literal["x", "y"], selection: Selection) -> None:
     line, span = (ax.axvline, ax.axvspan) if along == "x" else (ax.axhline, ax.axhspan)
-    method = last_method(selection.method)
     if band := _shadow_band(selection):
         span(band[0], band[1], color=canvas.SHADE, alpha=0.7, lw=0, label=band[2], zorder=0)
         best = np.median(selection.details["shadow_max"])
         line(best, color=canvas.MUTED, linestyle=":", linewidth=1.1, label="Typical best shadow")
-    if method == "adjusted":
+    if "negative_rate" in selection.evidence:
         line(0, color=canvas.MUTED, linestyle=":", linewidth=1.1, label="Equal to its shadow")
-    cut_off = selection.details.get(_CUT_OFFS[method]) if method in _CUT_OFFS else None
+    key = next(iter(selection.evidence))
+    cut_off = selection.details.get(_CUT_OFFS[key]) if key in _CUT_OFFS else None
     if cut_off is not None:
         line(cut_off, color=canvas.INK, linestyle="--", linewidth=0.9, label="Threshold")
 

@@ -1,68 +1,99 @@
 """Plots of whole jobs: scores, the short list, a chain's steps, and methods side by side."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
+from outshine.core.arrays import Floats
 from outshine.core.errors import InputError
-from outshine.core.records import Contest, Shortlist
+from outshine.core.records import Contest, Study, Validation
 from outshine.report.labels import capitalised, metric_name, score_text, shortened
 from outshine.report.plots import canvas
-from outshine.report.plots.sources import contest_of, study_of
-from outshine.report.scorecard import ScoreRow, score_rows
+from outshine.report.plots.sources import contest_of, selection_of, study_of
 
 _SHADES = LinearSegmentedColormap.from_list("agreement", ["#f2f5f8", canvas.BLUE])
 
 
+class _Score(NamedTuple):
+    name: str
+    value: float
+    interval: tuple[float, float] | None = None
+
+
 def scores(source: Any, *, ax: Axes | None = None) -> Axes:
     """Honest scores and their 95% intervals: a study's beside its baselines, or each method's."""
-    found = getattr(source, "contest", source)
-    if isinstance(found, Contest):
-        validation = found.contenders[0].validation
-        rows = [
-            ScoreRow(entry.name, entry.validation.score, entry.validation.interval)
-            for entry in found.contenders
-        ]
-        rows.append(ScoreRow("All columns", validation.all_columns_score))
-    else:
-        study = study_of(source)
-        if study.validation is None:
-            raise InputError("This result has no honest score. Run select without quick.")
-        validation, rows = study.validation, score_rows(study.validation)
+    contest = getattr(source, "contest", source)
+    validation, rows = (
+        _contest_scores(contest)
+        if isinstance(contest, Contest)
+        else _study_scores(study_of(source))
+    )
     label = f"{capitalised(metric_name(validation.metric))} on unseen rows"
-    ax = canvas.prepare_rows(ax, label, [row.name for row in rows], pitch=0.3)
+    ax = canvas.prepare_rows(ax, label, [row.name for row in rows], pitch=0.36)
+    above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
     for y, row in enumerate(rows):
+        colour = canvas.BLUE if row.interval else canvas.MUTED
         if row.interval:
-            ax.hlines(y, *row.interval, color=canvas.BLUE, linewidth=1.6)
-        ax.plot(row.score, y, "o", color=canvas.BLUE if row.interval else canvas.GREY, ms=6)
+            ax.hlines(y, *row.interval, color=colour, linewidth=1.6)
+        ax.plot(row.value, y, "o", color=colour, ms=5.5)
+        text = score_text(row.value)
+        ax.annotate(text, (row.value, y), color=colour, **above, **canvas.PLAIN_TEXT)
     chance = validation.chance_score
     ax.axvline(chance, color=canvas.INK, linestyle="--", linewidth=0.9, label="Chance")
     ax.locator_params(axis="x", nbins=6)
+    ax.margins(x=0.08)
     return canvas.add_legend(ax)
+
+
+def _study_scores(study: Study) -> tuple[Validation, list[_Score]]:
+    validation = study.validation
+    if validation is None:
+        raise InputError("This result has no honest score. Run select without quick.")
+    rows = [_Score("Selection", validation.score, validation.interval)]
+    if (short := validation.shortlist_score) is not None:
+        rows.append(_Score("Short list", short, validation.shortlist_interval))
+    rows.append(_Score("All columns", validation.all_columns_score))
+    return validation, [*rows, _Score("Random columns", validation.random_columns_score)]
+
+
+def _contest_scores(contest: Contest) -> tuple[Validation, list[_Score]]:
+    """The methods share their folds, so any one of them gives the baselines."""
+    first = contest.contenders[0].validation
+    rows = [
+        _Score(entry.name, entry.validation.score, entry.validation.interval)
+        for entry in contest.contenders
+    ]
+    return first, [*rows, _Score("All columns", first.all_columns_score)]
 
 
 def list_size(source: Any, *, ax: Axes | None = None) -> Axes:
     """The inner cross-validated score at each size of short list, ± one standard error."""
-    found = getattr(source, "study", source)
-    shortlist = getattr(found, "shortlist_", getattr(found, "shortlist", None))
-    if not isinstance(shortlist, Shortlist) or not shortlist.sizes:
-        raise InputError(
-            "The plot 'list_size' needs a short list whose size was chosen by cross-validation: "
-            "a fitted ShortlistSelector, or the result of select without quick."
-        )
-    order = np.argsort(shortlist.sizes)
-    sizes, means, errors = np.array([shortlist.sizes, shortlist.scores, shortlist.errors])[:, order]
-    ax = canvas.prepare(ax, "Columns on the list", f"Inner {metric_name(shortlist.metric)}")
+    metric, chosen, (sizes, means, errors) = _size_curve(source)
+    ax = canvas.prepare(ax, "Columns on the list", f"Inner {metric_name(metric)}")
     ax.fill_between(sizes, means - errors, means + errors, color=canvas.BLUE, alpha=0.15, lw=0)
     ax.plot(sizes, means, "o-", color=canvas.BLUE, linewidth=1.4, ms=3.5)
-    chosen = len(shortlist.entries)
     ax.axvline(chosen, color=canvas.INK, linestyle="--", lw=0.9, label=f"Short list: {chosen:,}")
     canvas.count_along(ax.xaxis)
     if sizes[-1] > 40 and sizes[0] > 0:
         canvas.count_along_log_x(ax)
     return canvas.add_legend(ax)
+
+
+def _size_curve(source: Any) -> tuple[str, int, Floats]:
+    """The metric, the size chosen, and rows of sizes, scores and errors."""
+    study = getattr(source, "study", source)
+    if isinstance(study, Study) and (found := study.shortlist) and found.sizes:
+        return found.metric, len(found.entries), np.array([found.sizes, found.scores, found.errors])
+    selection = selection_of(source)
+    if "sizes" not in selection.details:
+        raise InputError(
+            "The plot 'list_size' needs a short list: a fitted ShortlistSelector, or the result "
+            "of a select that found columns and was not quick."
+        )
+    curve = np.array([selection.details[key] for key in ("sizes", "scores", "errors")], float)
+    return selection.details["metric"], int(selection.support.sum()), curve
 
 
 def funnel(source: Any, *, ax: Axes | None = None) -> Axes:
@@ -71,11 +102,11 @@ def funnel(source: Any, *, ax: Axes | None = None) -> Axes:
     selection = study.selection
     stages = [("Candidates", len(selection.names))]
     if study.set_aside:
-        stages.insert(0, ("In the table", len(selection.names) + len(study.set_aside)))
-    steps = [(step.method, step.n_out) for step in study.steps]
+        stages.insert(0, ("All columns", len(selection.names) + len(study.set_aside)))
+    steps = [(f"After {step.method}", step.n_out) for step in study.steps]
     n_before = len(stages)
-    stages += steps or [(selection.method, int(selection.support.sum()))]
-    if study.shortlist:
+    stages += steps or [("Selected", int(selection.support.sum()))]
+    if study.shortlist and study.shortlist.entries:
         stages.append(("Short list", len(study.shortlist.entries)))
     names, counts = zip(*stages, strict=True)
     ax = canvas.prepare_rows(ax, "Columns left", names, pitch=0.3)
@@ -90,7 +121,7 @@ def funnel(source: Any, *, ax: Axes | None = None) -> Axes:
 def randomisation(source: Any, *, ax: Axes | None = None) -> Axes:
     """The whole procedure's scores on shuffled targets, against its score on the real one."""
     validation = study_of(source).validation
-    if validation is None or validation.randomisation is None:
+    if validation is None or not (validation.randomisation and validation.randomisation.scores):
         raise InputError("This result has no shuffled targets. Run select with permutations.")
     shuffled = np.array(validation.randomisation.scores)
     ax = canvas.prepare(ax, capitalised(metric_name(validation.metric)), "Shuffled targets")
@@ -114,10 +145,18 @@ def agreement(source: Any, *, ax: Axes | None = None) -> Axes:
     ax = canvas.prepare_rows(ax, "Columns in common", names, pitch=0.2 + 1 / len(names))
     ax.grid(False)
     ax.spines["bottom"].set_visible(False)
+    ax.set_ylim(len(names) - 0.5, -0.5)
     edges = np.arange(len(names) + 1) - 0.5
     ax.pcolormesh(edges, edges, overlap, cmap=_SHADES, vmin=0, vmax=1, ec="white", linewidth=2)
     slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(names)), names, color=canvas.INK, **slant, **canvas.PLAIN_TEXT)
+    crowded = len(names) * max(map(len, names)) > 48
+    ax.set_xticks(
+        range(len(names)),
+        names,
+        color=canvas.INK,
+        **(slant if crowded else {}),
+        **canvas.PLAIN_TEXT,
+    )
     for (y, x), count in np.ndenumerate(shared):
         colour = "white" if overlap[y, x] > 0.65 else canvas.INK
         ax.text(x, y, f"{count:,}", ha="center", va="center", color=colour, **canvas.PLAIN_TEXT)

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, find_name
-from outshine.core.selection import CONFIRMED, REJECTED
+from outshine.core.selection import REJECTED
 from outshine.report.labels import percent, shortened
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import selection_of, unsuited
@@ -102,7 +102,7 @@ def vip_spectrum(source: Any, *, positions: Any = None, ax: Axes | None = None) 
     shade: dict[str, Any] = {"color": canvas.BLUE, "alpha": 0.18, "lw": 0, "rasterized": heavy}
     ax.fill_between(x, threshold, vip, where=list(vip >= threshold), interpolate=True, **shade)
     kept = selection.support
-    canvas.mark_decisions(ax, x[kept], vip[kept], [CONFIRMED] * kept.sum(), size=10)
+    canvas.mark_decisions(ax, x[kept], vip[kept], np.array(selection.decisions)[kept], size=10)
     ax.axhline(threshold, color=canvas.INK, linestyle="--", linewidth=0.9, label="Threshold")
     ax.set_ylim(bottom=0)
     return canvas.add_legend(ax)

@@ -1,0 +1,178 @@
+"""The page as people get it: in a browser."""
+
+import shutil
+from base64 import b64decode
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pytest
+import report_records as records
+from headless import Browser
+
+from outshine.report.page import (
+    render_contest,
+    render_contest_summary,
+    render_page,
+    render_summary,
+)
+from outshine.report.wording import methods_paragraph, verdict
+
+NAMES = "#listing td.name"
+
+
+@pytest.fixture(scope="module")
+def visit(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("Chromium is not on PATH")
+    folder = tmp_path_factory.mktemp("pages")
+    browser = Browser(program, folder / "profile")
+
+    def show(html, **size):
+        path = folder / f"{abs(hash(html))}.html"
+        path.write_text(html, encoding="utf-8")
+        browser.open(path, **size)
+        return browser
+
+    yield show
+    browser.close()
+
+
+@pytest.fixture(scope="module")
+def ordinary():
+    return render_page(records.study(records.selection(n_columns=120, n_kept=60)))
+
+
+@pytest.fixture(scope="module")
+def hostile():
+    return render_page(records.hostile_study())
+
+
+def sort_by(browser, heading):
+    browser.click(f"#listing th:nth-child({browser.texts('#listing th').index(heading) + 1})")
+
+
+def assert_clean(browser):
+    """Nothing was fetched, nothing failed, and every picture could be decoded."""
+    urls = [event["request"]["url"] for event in browser.reported("Network.requestWillBeSent")]
+    assert sum(not url.startswith("data:") for url in urls) == 1
+    assert browser.reported("Log.entryAdded") == []
+    assert browser.reported("Runtime.exceptionThrown") == []
+    assert browser.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+
+
+def test_sections_come_in_order_and_need_no_network(visit, ordinary):
+    browser, study = visit(ordinary), records.study(records.selection(n_columns=120, n_kept=60))
+    sections = browser.evaluate("[...document.querySelectorAll('section')].map(s => s.id)")
+    assert sections == ["verdict", "findings", "shortlist", "plots", "columns", "methods"]
+    assert browser.texts("h1, .verdict p") == verdict(study)
+    assert browser.texts(".paper") == [methods_paragraph(study)]
+    assert browser.texts(".shortlist tbody tr:first-child bdi") == ["c0", "c118", "c119"]
+    assert len(browser.texts("figure")) == 7
+    assert_clean(browser)
+
+
+def test_search_filter_and_paging(visit, ordinary):
+    browser = visit(ordinary)
+    browser.click("#next")
+    assert browser.texts(NAMES)[0] == "c25"
+    browser.type_into("#search", "C11")
+    assert browser.texts(NAMES) == ["c11", *(f"c{j}" for j in range(110, 120))]
+    browser.click("[value=Confirmed]")
+    assert browser.texts(NAMES) == ["c11"]
+    browser.type_into("#search", "an identifier")
+    assert browser.texts("#status") == ["No columns to show."]
+    browser.click(".filters [value='']")
+    assert browser.texts(NAMES) == ["id"]
+
+
+def test_numbers_sort_as_numbers_with_blanks_last(visit):
+    values = [9, 1e-12, np.nan, -3, 100, np.inf, 2.5e7]
+    chosen = records.selection("lasso", len(values), evidence={"coefficient": values})
+    browser = visit(render_page(records.study(chosen, validation=None, shortlist=None)))
+    falling = ["c5", "c6", "c4", "c0", "c1", "c3"]
+    sort_by(browser, "Coefficient")
+    assert browser.texts(NAMES) == [*falling, "c2", "id"]
+    sort_by(browser, "Coefficient")
+    assert browser.texts(NAMES) == [*falling[::-1], "c2", "id"]
+
+
+def test_twenty_thousand_columns_make_a_small_document(visit):
+    html = render_page(records.study(records.selection(n_columns=20_000, n_kept=300)))
+    assert len(html) < 3_000_000
+    browser = visit(html)
+    assert browser.evaluate("document.querySelectorAll('*').length") < 1_000
+    sort_by(browser, "Column")
+    sort_by(browser, "Column")
+    assert browser.texts(NAMES)[:3] == ["id", "c19999", "c19998"]
+    browser.type_into("#search", "c12345")
+    assert browser.texts(NAMES) == ["c12345"]
+    assert_clean(browser)
+
+
+def test_users_text_stays_text(visit, hostile):
+    # With the content policy out of the way, escaping must be enough by itself.
+    browser = visit(hostile.replace("Content-Security-Policy", ""))
+    assert browser.evaluate("window.ran") is None
+    assert browser.evaluate("document.scripts.length") == 2
+    assert browser.texts(NAMES)[:-1] == list(records.HOSTILE)
+    assert records.HOSTILE[0] in browser.texts("h1")[0]
+    browser.type_into("#search", "[bold]")
+    assert browser.texts(NAMES) == ["[bold]"]
+    assert_clean(browser)
+
+
+def test_the_first_rows_are_there_without_scripts(visit, hostile):
+    browser = visit(hostile.replace("<script>", "<script type='text/plain'>"))
+    assert browser.evaluate("document.querySelector('.controls').hidden")
+    assert browser.texts(NAMES)[:-1] == list(records.HOSTILE)
+
+
+def test_a_phone_needs_no_sideways_scrolling(visit, ordinary, hostile):
+    for html in (ordinary, hostile):
+        browser = visit(html, width=360)
+        assert browser.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_paper_gets_every_selected_column(visit, ordinary):
+    browser = visit(ordinary)
+    count = f"document.querySelectorAll('{NAMES}').length"
+    browser.evaluate(f"addEventListener('beforeprint', () => window.printed = {count})")
+    assert b64decode(browser.send("Page.printToPDF")["data"]).startswith(b"%PDF")
+    assert browser.evaluate("window.printed") == 60
+    assert browser.evaluate(count) == 25
+
+
+def test_a_comparison_has_its_own_page(visit):
+    browser = visit(render_contest(records.contest()))
+    assert browser.texts(".contenders td.name") == ["shadow", "lasso", "vip"]
+    assert browser.texts("#listing tbody tr:nth-child(4) td") == ["c3", "2", "kept", "kept", ""]
+    assert len(browser.texts("figure")) == 2
+    assert_clean(browser)
+
+
+def test_fragments_keep_to_themselves(visit):
+    contest = replace(records.contest(), target=records.HOSTILE[0])
+    fragments = render_summary(records.hostile_study()) + render_contest_summary(contest)
+    browser = visit(f"<!doctype html><meta charset=utf-8>{fragments}")
+    rules = browser.evaluate("[...document.styleSheets[0].cssRules].map(r => r.selectorText)")
+    assert all(rule.startswith(".outshine-summary") for rule in rules)
+    assert browser.evaluate("document.scripts.length + document.images.length") == 0
+    assert browser.texts(".shortlist .name") == list(records.HOSTILE[:3])
+
+
+def test_a_fragment_stays_compact():
+    chosen = records.selection(n_columns=20_000, n_kept=5_000)
+    html = render_summary(records.study(chosen, shortlist=None, validation=None))
+    assert "and 4,975 more" in html
+    assert len(html) < 6_000
+
+
+def test_the_page_is_the_same_whatever_the_users_matplotlib_settings():
+    study = records.study(records.selection(n_kept=0), validation=None, shortlist=None)
+    with matplotlib.rc_context({"axes.facecolor": "black", "text.usetex": True}):
+        styled = render_page(study)
+        assert matplotlib.rcParams["axes.facecolor"] == "black"
+    assert styled == render_page(study)
+    assert "Nothing was found" in styled
