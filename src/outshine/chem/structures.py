@@ -41,9 +41,12 @@ def structure_groups(compounds: Sequence[Compound]) -> Indices:
 def scaffold_groups(compounds: Sequence[Compound]) -> Indices:
     """Label rows by Bemis–Murcko scaffold. A ring-free structure has none and stands for itself."""
     murcko = rdkit("Chem.Scaffolds.MurckoScaffold").MurckoScaffoldSmiles
-    distinct = dict.fromkeys(compound.skeleton for compound in compounds)
+    spelling = {compound.skeleton: compound.smiles for compound in compounds}
     with rdkit("rdBase").BlockLogs():
-        scaffolds = {s: murcko(s) or s for s in track(distinct, len(distinct), "Finding scaffolds")}
+        scaffolds = {
+            skeleton: murcko(smiles, includeChirality=False) or skeleton
+            for skeleton, smiles in track(spelling.items(), len(spelling), "Finding scaffolds")
+        }
     return _numbered([scaffolds[compound.skeleton] for compound in compounds])
 
 
@@ -63,9 +66,11 @@ def _compound(text: str, salts: str) -> Compound | None:
     if salts == "strip":
         molecule = _parent(molecule, n_fragments)
     smiles = chem.MolToSmiles(molecule)
-    skeleton = chem.MolToSmiles(molecule, isomericSmiles=False)
-    if any(chem.MolFromSmiles(written) is None for written in {smiles, skeleton}):
+    if chem.MolFromSmiles(smiles) is None:
         return None
+    # Stereocentres and isotopes are written in brackets, and double bonds' sides as slashes.
+    is_plain = not any(sign in smiles for sign in "[/\\")
+    skeleton = smiles if is_plain else chem.MolToSmiles(molecule, isomericSmiles=False)
     return Compound(smiles, skeleton, n_fragments)
 
 

@@ -17,7 +17,7 @@ class TableOptions:
     "rows" (or True) if the rows are in time order, or "none" (or False). `target_file` is a second
     table that holds the target, joined on the column `on`. `features`, `radius`, `n_bits` and
     `salts` say what to compute from the column `smiles`. The options from `sheet` to
-    `sentinels` are those of `read_table`. Where a list of names is wanted, one name will do.
+    `encoding` are those of `read_table`. Where a list of names is wanted, one name will do.
     """
 
     task: str = "auto"
@@ -36,6 +36,7 @@ class TableOptions:
     decimal: str | None = None
     day_first: bool | None = None
     sentinels: bool = True
+    encoding: str | None = None
     target_file: Any = None
     on: str | None = None
 

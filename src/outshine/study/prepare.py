@@ -17,7 +17,7 @@ from outshine.study.checks.target import report_target
 from outshine.study.molecules import feature_table, plan_features, report_molecules
 from outshine.study.options import TableOptions
 from outshine.study.review import Review
-from outshine.study.roles import Roles, assign_roles
+from outshine.study.roles import Roles, assign_roles, row_subjects
 from outshine.study.rows import Rows, load_rows
 
 
@@ -26,7 +26,8 @@ class Prepared:
     """`problem` holds the candidate columns only, and `set_aside` the reason for each other one.
 
     `identifiers` are those among them that say which row is which. `findings` is complete: it
-    includes those of the file and of the problem's structure.
+    includes those of the file and of the problem's structure. `subjects` are the groups or
+    structures that a held-out table should not share.
     """
 
     problem: Problem
@@ -39,6 +40,7 @@ class Prepared:
     sha256: str
     group_column: str | None = None
     time_column: str | None = None
+    subjects: frozenset[object] = frozenset()
 
 
 def prepare(
@@ -61,49 +63,70 @@ def check_table(source: Any, target: Any, options: TableOptions | None = None) -
 
 
 def prepare_held_out(
-    source: Any, prepared: Prepared, options: TableOptions | None = None, n_jobs: int | None = None
+    source: Any,
+    prepared: Prepared,
+    options: TableOptions | None = None,
+    n_jobs: int | None = None,
+    *,
+    target: Any = None,
 ) -> Problem:
     """Read a second table into the columns, level codes and classes of the first.
 
-    It must hold the target under the same name. Its findings are those of its structure.
+    It holds the target under the same name, unless `target` gives the values. What was noticed
+    about it is in the findings of the problem's structure.
     """
-    known, molecules = prepared.problem, prepared.molecules
+    options = options or TableOptions()
     try:
-        options = _held_out_options(prepared, options or TableOptions())
-        rows = load_rows(source, known.target.name, options)
-        present = rows.table.position
-        group = prepared.group_column if prepared.group_column in present else None
-        time = prepared.time_column if prepared.time_column in present else None
-        if isinstance(options.group, str) and prepared.group_column is None:
-            group = options.group
-        in_order = known.structure.time is not None
-        rows, roles = assign_roles(
-            rows, source, replace(options, group=group, time=time or in_order)
-        )
-        table = rows.table
-        if molecules is not None:
-            table = table.take(columns=~np.isin(table.names, molecules.columns))
-            table = table.join(feature_table(molecules, roles.compounds, n_jobs))
-        table = align_table(table, known.table.columns)
-        target = align_target(rows.target_column, rows.target_values, known.target)
+        problem, findings = _held_out(source, target, prepared, options, n_jobs)
     except InputError as error:
         raise InputError(f"In the held-out table: {error}") from error
+    findings = [replace(f, message=f"In the held-out table: {f.message}") for f in findings]
+    return replace(problem, structure=replace(problem.structure, findings=tuple(findings)))
+
+
+def _held_out(
+    source: Any, wanted: Any, prepared: Prepared, options: TableOptions, n_jobs: int | None
+) -> tuple[Problem, list[Finding]]:
+    known, molecules = prepared.problem, prepared.molecules
+    # What was text is read as text, even if this table happens to hold only its digits.
+    texts = [column.name for column in known.table.columns if column.kind == "category"]
+    options = replace(options, categorical=texts, sheet=None)
+    rows = load_rows(source, known.target.name if wanted is None else wanted, options)
+    group, time = (
+        name if name in rows.table.position else None
+        for name in (prepared.group_column, prepared.time_column)
+    )
+    if isinstance(options.group, str) and prepared.group_column is None:
+        group = options.group
+    options = replace(options, group=group, time=time or known.structure.time is not None)
+    rows, roles = assign_roles(rows, source, options)
+
+    table = rows.table
+    if molecules is not None:
+        table = table.take(columns=~np.isin(table.names, molecules.columns))
+        table = table.join(feature_table(molecules, roles.compounds, n_jobs))
+    table = align_table(table, known.table.columns)
+    target = align_target(rows.target_column, rows.target_values, known.target)
+    # One group or one moment is a fair thing to hold out; it has no structure within.
     groups = roles.groups if roles.groups is not None and roles.groups.any() else None
-    time_varies = not isinstance(roles.time, np.ndarray) or np.ptp(roles.time) > 0
-    structure = find_structure(
-        table, target, groups, roles.time if time_varies else True, copies=not roles.ungrouped
-    )
-    findings = tuple(
-        replace(finding, message=f"In the held-out table: {finding.message}")
-        for finding in rows.findings
-    )
-    return Problem(table, target, None, replace(structure, findings=findings))
+    one_moment = isinstance(roles.time, np.ndarray) and not np.ptp(roles.time)
+    moments = False if one_moment else roles.time
+    structure = find_structure(table, target, groups, moments, copies=not roles.ungrouped)
+    findings = [*rows.findings, *_report_overlap(rows, roles, prepared)]
+    return Problem(table, target, None, structure), findings
 
 
-def _held_out_options(prepared: Prepared, options: TableOptions) -> TableOptions:
-    """Read as text what was text, so that `007` in a column of codes stays `007`."""
-    texts = [column.name for column in prepared.problem.table.columns if column.kind == "category"]
-    return replace(options, categorical=texts, sheet=None)
+def _report_overlap(rows: Rows, roles: Roles, prepared: Prepared) -> list[Finding]:
+    subjects = row_subjects(rows, roles, roles.group_column)
+    seen = np.array([subject in prepared.subjects for subject in subjects], dtype=bool)
+    if not seen.any():
+        return []
+    column = roles.group_column or roles.smiles
+    message = (
+        f"{seen.sum():,} of {len(seen):,} rows share their {column!r} with the first table "
+        f"({rows.places(seen, 5)}). For a score on new ones, remove them from either table."
+    )
+    return [Finding("overlap", column, message)]
 
 
 def _review(
@@ -112,7 +135,8 @@ def _review(
     rows, roles = assign_roles(load_rows(source, wanted, options), source, options)
     target = read_target(rows.target_column, rows.target_values, options.task)
     table, molecules = rows.table, None
-    findings = [*rows.findings, *report_target(target), *_report_scaffolds(roles)]
+    findings = report_target(target, is_text=bool(rows.target_column.levels))
+    findings += _report_scaffolds(roles)
     if roles.smiles is not None:
         molecules = plan_features(roles.smiles, options.recipe, (*table.names, target.name))
         findings += report_molecules(molecules, roles.compounds, rows, target)
@@ -122,18 +146,20 @@ def _review(
 
     review = Review(table, rows.table.n_columns, target, roles, forced)
     problem = review.run([name for name in dropped if name in table.position], rows.opened.unnamed)
+    read = [finding for finding in rows.findings if finding.column not in dropped]
     aside = sorted(review.set_aside, key=lambda one: table.position[one.name])
     return Prepared(
         problem=problem,
         set_aside={one.name: one.reason for one in aside},
         identifiers=tuple(one.name for one in aside if one.identifies),
         forced=forced,
-        findings=(*findings, *review.findings),
+        findings=(*read, *findings, *review.findings),
         molecules=molecules,
         source=rows.opened.name,
         sha256=rows.opened.sha256,
         group_column=review.group_column,
         time_column=review.time_column,
+        subjects=frozenset(row_subjects(rows, roles, review.group_column)) - {None},
     )
 
 

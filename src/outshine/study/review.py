@@ -12,10 +12,17 @@ from outshine.core.structure import Structure
 from outshine.core.table import Table
 from outshine.core.target import Target
 from outshine.study.checks.aside import Aside
-from outshine.study.checks.entities import find_keys, report_group, report_possible_group
+from outshine.study.checks.entities import (
+    divide_alike,
+    find_aliases,
+    find_keys,
+    report_group,
+    report_possible_group,
+)
 from outshine.study.checks.identifiers import find_identifiers, identifier
 from outshine.study.checks.leaks import find_suspects, report_leaks
 from outshine.study.checks.survey import report_blanks, survey_table
+from outshine.study.checks.target import report_order
 from outshine.study.checks.target_copies import find_target_copies
 from outshine.study.checks.timing import find_time, read_moments, report_time
 from outshine.study.molecules import repeated_structures
@@ -53,6 +60,7 @@ class Review:
         suspects = suspects[self.candidates[suspects]]
         self.findings += report_leaks(self.survey, self.target, suspects, structure.groups)
         self.findings += report_blanks(self.survey, self.candidates)
+        self.findings += report_order(self.target, structure)
         return Problem(table, self.target, None, structure)
 
     def _put_aside(self, reasons: Iterable[Aside]) -> None:
@@ -82,11 +90,14 @@ class Review:
                 self.group_column = key.name
                 self._put_aside([Aside(key.name, "the group")])
         for key in keys:
-            if key.is_evident and (key.is_named or (key.is_label and key.matches(self.groups))):
-                because = f"it labels {key.n_groups:,} things with several rows each"
+            is_alias = self.groups is not None and divide_alike(key.labels, self.groups)
+            if (key.is_evident and key.is_named) or (is_alias and key.is_label):
+                because = f"it labels {key.n_values:,} things that recur"
                 self._put_aside([identifier(key.name, because)])
-            elif key.is_named and not key.is_evident:
+            elif key.is_doubtful:
                 self.findings.append(report_possible_group(key))
+        if self.group_column is not None and self.groups is not None:
+            self._put_aside(find_aliases(self.table, self.candidates, self.groups))
 
     def _find_time(self) -> None:
         if self.time is not None:

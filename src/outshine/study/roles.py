@@ -84,11 +84,21 @@ def _keyword(option: Any, words: tuple[str, ...], rows: Rows) -> str | None:
 def _dated(rows: Rows, name: str) -> Rows:
     j = rows.table.position[name]
     if rows.table.categorical[j]:
+        examples = listed(rows.table.columns[j].levels[:2])
         raise InputError(
-            f"The time column {name!r} holds text such as {listed(rows.table.columns[j].levels[:2])}"
-            ". Write it as dates or numbers, or give --time rows if the rows are in time order."
+            f"The time column {name!r} holds text such as {examples}. Write it as dates or "
+            "numbers, or give --time rows if the rows are in time order."
         )
     values = rows.table.column(j)
     if is_ordered(values):
         return rows  # an undated row's place says when it was
     return rows.without(np.isnan(values), "missing-time", name, f"the time {name!r} is missing")
+
+
+def row_subjects(rows: Rows, roles: Roles, group_column: str | None) -> list[object]:
+    """What each row is about, in terms that hold across tables: its group, or its structure."""
+    if group_column is None:
+        return [compound.skeleton for compound in roles.compounds]
+    j = rows.table.position[group_column]
+    levels, values = rows.table.columns[j].levels, rows.table.column(j).tolist()
+    return [None if v != v else levels[int(v)] if levels else v for v in values]

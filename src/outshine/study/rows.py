@@ -34,10 +34,10 @@ class Rows:
     def places(self, rows: Mask | Indices, limit: int = MAX_PLACES) -> str:
         """Say where these rows are in the file, such as "lines 7, 12"."""
         origin = self.origin[rows]
-        words = [self.opened.place(int(row)).rpartition(" ") for row in origin[:limit]]
+        lines = ", ".join(map(str, self.opened.lines[origin[:limit]]))
         rest = f" and {len(origin) - limit:,} more" if len(origin) > limit else ""
         plural = "s" if len(origin) > 1 else ""
-        return f"{words[0][0]}{plural} {', '.join(word[2] for word in words)}{rest}"
+        return f"{self.opened.line_word}{plural} {lines}{rest}"
 
     def without(self, bad: Mask, kind: str, column: str, why: str) -> "Rows":
         """Leave rows out and say so. `why` completes "because ..."."""
@@ -101,6 +101,7 @@ def _open(
         decimal=options.decimal,
         day_first=options.day_first,
         sentinels=options.sentinels,
+        encoding=options.encoding,
     )
 
 

@@ -7,12 +7,16 @@ from scipy.stats import rankdata
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
-from outshine.study.checks.identifiers import MOSTLY_DIFFERENT, holds_smiles
-from outshine.study.checks.names import names_entity, names_key, names_quantity
+from outshine.core.table import Column, Table
+from outshine.study.checks.aside import Aside
+from outshine.study.checks.identifiers import MOSTLY_DIFFERENT, holds_smiles, identifier
+from outshine.study.checks.names import names_entity, names_key, names_quantity, names_thing
 from outshine.study.checks.survey import Survey
 
-MIN_NAMED_ENTITIES = 10
+MIN_VALUES = 3
+MIN_PAIRS = 10
 MIN_ENTITIES = 20
+FEW_ROWS = 10
 MAX_PROBES = 200
 MAX_SUSPECTS = 40
 MAX_PAIRS = 600
@@ -22,12 +26,15 @@ MAX_PAIRS = 600
 class Key:
     """A column whose values repeat, and the evidence that each value is one entity.
 
-    Of `n_telling` other columns that vary enough to tell, `n_constant` never do within a value.
-    `is_label` says that the values are names or codes, and not a measurement.
+    `size` is the mean number of rows for each of `n_values`. Of `n_telling` other columns that
+    vary enough to tell, `n_constant` never do within a value. `is_label` says that the values
+    are names or codes, and not a measurement.
     """
 
     name: str
     labels: Indices
+    n_values: int
+    size: float
     is_named: bool
     is_label: bool
     n_constant: int
@@ -39,31 +46,31 @@ class Key:
 
     @property
     def is_evident(self) -> bool:
-        size = len(self.labels) / self.n_groups
-        share = self.n_constant / max(1, self.n_telling)
-        if self.is_named and (names_entity(self.name) or size <= 10):
-            return self.n_groups >= (
-                MIN_NAMED_ENTITIES if names_entity(self.name) else MIN_ENTITIES
-            )
-        if self.n_groups < MIN_ENTITIES:
+        if names_entity(self.name):
+            return self.n_values >= (5 if names_key(self.name) else 10)
+        if self.n_values < MIN_ENTITIES:
             return False
+        share = self.n_constant / max(1, self.n_telling)
         if self.is_named:
-            return self.n_constant >= 2 and share >= 0.2
+            return self.size <= FEW_ROWS or (self.n_constant >= 2 and share >= 0.2)
         # A town has a few columns of its own too, but there are few towns, each with many rows.
-        if self.is_label and size <= self.n_groups:
+        if self.is_label and self.size <= self.n_values:
             return self.n_constant >= 3 and share >= 1 / 3
-        return self.n_constant >= 5 and share >= 0.6 and size >= 2
+        fits = self.is_label or 2 <= self.size <= FEW_ROWS
+        return self.n_constant >= 5 and share >= 0.6 and fits
+
+    @property
+    def is_doubtful(self) -> bool:
+        worth_saying = names_entity(self.name) or self.n_values >= 10
+        return self.is_named and worth_saying and not self.is_evident
+
+    def merit(self) -> tuple[int, ...]:
+        repeats, is_entity = self.size >= 1.5, names_entity(self.name)
+        return self.is_evident, repeats, self.is_label, is_entity, self.is_named, self.n_constant
 
     def holds(self, other: "Key") -> bool:
         """Whether each of the other's groups lies within one of ours."""
         return len(np.unique(other.labels * self.n_groups + self.labels)) == other.n_groups
-
-    def matches(self, groups: Indices | None) -> bool:
-        """Whether this is much the same division of the rows, as a customer's name gives."""
-        if groups is None:
-            return False
-        n_both = len(np.unique(groups * self.n_groups + self.labels))
-        return bool(n_both <= 1.1 * min(self.n_groups, groups.max() + 1))
 
 
 def find_keys(survey: Survey, eligible: Mask) -> list[Key]:
@@ -76,14 +83,32 @@ def find_keys(survey: Survey, eligible: Mask) -> list[Key]:
     keys = []
     for j, is_named in _suspects(survey, eligible):
         key = _examine(survey, j, is_named, values, probes != j)
-        if key and (key.is_named or key.is_evident):
+        if key and (key.is_evident or key.is_doubtful):
             keys.append(key)
-    keys.sort(key=lambda k: (not k.is_evident, not k.is_named, not k.is_label, -k.n_constant))
+    keys.sort(key=Key.merit, reverse=True)
     # Visits lie within patients, and only the patients are independent.
     outer = [key for key in keys if key.is_evident and names_entity(key.name)]
     if outer := [key for key in outer if key.holds(keys[0])]:
         keys.insert(0, keys.pop(keys.index(min(outer, key=lambda key: key.n_groups))))
     return keys
+
+
+def find_aliases(table: Table, eligible: Mask, groups: Indices) -> list[Aside]:
+    """Text columns that only spell the group another way, as a customer's name does."""
+    fewest = max(MIN_ENTITIES, 0.9 * groups.max())
+    return [
+        identifier(table.names[j], "it names the group")
+        for j in np.flatnonzero(eligible & table.categorical).tolist()
+        if len(table.columns[j].levels) >= fewest
+        and np.bincount(groups).mean() >= 1.5
+        and divide_alike(label_rows(table.column(j)), groups)
+    ]
+
+
+def divide_alike(first: Indices, second: Indices) -> bool:
+    """Whether two labellings make much the same groups."""
+    n_both = len(np.unique(first * (second.max() + 1) + second))
+    return bool(n_both <= 1.1 * (min(first.max(), second.max()) + 1))
 
 
 def label_rows(values: Floats) -> Indices:
@@ -110,9 +135,9 @@ def report_group(key: Key) -> Finding:
 
 def report_possible_group(key: Key) -> Finding:
     message = (
-        f"{key.name!r} looks like a code for {key.n_groups:,} things with several rows each, and "
+        f"{key.name!r} looks like a code for {key.n_values:,} things with several rows each, and "
         f"is treated as an ordinary column. If those rows are not independent, give --group "
-        f"{key.name!r}; if it is a category, --categorical {key.name!r}."
+        f"{key.name!r}."
     )
     return Finding("possible-group", key.name, message)
 
@@ -121,34 +146,31 @@ def _suspects(survey: Survey, eligible: Mask) -> list[tuple[int, bool]]:
     """Columns worth a look, each with whether its name or spelling marks it as a key."""
     table = survey.table
     with np.errstate(invalid="ignore"):
-        roomy = survey.high - survey.low >= MIN_NAMED_ENTITIES - 1
+        roomy = survey.high - survey.low >= MIN_VALUES - 1
     coded = np.flatnonzero(eligible & roomy & (table.categorical | survey.whole))
-    named = [
-        j
-        for j in coded
-        if names_key(table.names[j]) or names_entity(table.names[j]) or _is_smiles(survey, j)
-    ]
+    named = [int(j) for j in coded if _is_marked(table.columns[j])]
     texts = coded[table.categorical[coded]]
     numbers = coded[~table.categorical[coded]]
     measures = np.flatnonzero(eligible & (survey.low < survey.high) & ~table.categorical)
     # Keys stand at a table's edges; one that is far inside a wide table is found by its name.
     others = [*_ends(texts), *_ends(numbers), *_ends(measures)]
-    return [(int(j), j in named) for j in dict.fromkeys([*named[:MAX_SUSPECTS], *others])]
+    return [(j, j in named) for j in dict.fromkeys([*named[:MAX_SUSPECTS], *others])]
 
 
-def _is_smiles(survey: Survey, j: int) -> bool:
-    return bool(survey.table.categorical[j]) and holds_smiles(survey.table.columns[j])
+def _is_marked(column: Column) -> bool:
+    name = column.name
+    return names_key(name) or names_entity(name) or names_thing(name) or holds_smiles(column)
 
 
 def _ends(columns: Indices) -> list[int]:
-    return [*columns[: MAX_SUSPECTS // 2], *columns[-MAX_SUSPECTS // 2 :]]
+    return [*columns[: MAX_SUSPECTS // 2].tolist(), *columns[-MAX_SUSPECTS // 2 :].tolist()]
 
 
 def _examine(survey: Survey, j: int, is_named: bool, probes: Floats, others: Mask) -> Key | None:
     column, seen = survey.table.columns[j], survey.sample.column(j)
     first, second = _pairs_within(seen)
     n_constant = n_telling = 0
-    if len(first) >= MIN_NAMED_ENTITIES:
+    if len(first) >= MIN_PAIRS:
         here, there = probes[first][:, others], probes[second][:, others]
         constant, telling = _constancy(here, there)
         if not is_named and column.kind != "category":
@@ -159,25 +181,28 @@ def _examine(survey: Survey, j: int, is_named: bool, probes: Floats, others: Mas
     values = survey.table.column(j)
     labels = label_rows(values)
     sizes = np.bincount(labels)
-    n_values = len(sizes) - np.isnan(values).sum()
-    if sizes.max() == 1 or n_values < MIN_NAMED_ENTITIES:
+    n_gaps = int(np.isnan(values).sum())
+    n_values = len(sizes) - n_gaps
+    if sizes.max() == 1 or n_values < MIN_VALUES:
         return None
-    if not is_named and sizes.max() > 0.2 * len(labels):
+    is_id = names_key(column.name) or names_entity(column.name)
+    if not is_id and sizes.max() > 0.2 * len(labels):
         return None
     # A name or a structure that recurs now and then is a copied row, which is found later.
-    is_id = names_key(column.name) or names_entity(column.name)
     if not is_id and n_values > MOSTLY_DIFFERENT * len(labels) and n_constant == n_telling:
         return None
     is_label = is_named or column.kind == "category" or _is_numbering(survey, j, n_values)
-    return Key(column.name, labels, is_named, is_label, n_constant, n_telling)
+    size = (len(labels) - n_gaps) / n_values
+    return Key(column.name, labels, n_values, size, is_named, is_label, n_constant, n_telling)
 
 
 def _is_numbering(survey: Survey, j: int, n_values: int) -> bool:
-    """Whether the values are 1, 2, 3 and so on. Ages and years start later, or say what they are."""
+    """Whether the values are 1, 2, 3 and so on. An age or a year is a measurement."""
     low, high = survey.low[j], survey.high[j]
     starts = low in (0, 1) or low % 100 == 1 or n_values >= 200
     full = survey.whole[j] and high - low < 1.1 * n_values
-    return bool(full and starts and not names_quantity(survey.table.names[j]))
+    is_year = low >= 1800 and high <= 2100
+    return bool(full and starts and not is_year and not names_quantity(survey.table.names[j]))
 
 
 def _pairs_within(values: Floats) -> tuple[Indices, Indices]:

@@ -26,12 +26,12 @@ _BRANCH_OR_RING = re.compile(r"[(=#\[]|c1")
 def find_identifiers(survey: Survey, eligible: Mask, unnamed: Collection[str]) -> list[Aside]:
     table = survey.table
     found = []
-    for j in np.flatnonzero(eligible & (table.categorical | survey.whole)):
+    for j in np.flatnonzero(eligible & (table.categorical | survey.whole)).tolist():
         column = table.columns[j]
         if column.kind == "category":
             aside = _text(column, table.column(j)) if len(column.levels) >= 5 else None
         else:
-            aside = _number(survey, int(j), column.name in unnamed)
+            aside = _number(survey, j, column.name in unnamed)
         if aside:
             found.append(aside)
     return found

@@ -4,18 +4,20 @@ import re
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#|[^\W\d_]+")
 
-_ENTITY = (
-    "account|animal|borrower|client|customer|cust|donor|employee|household|individual|member|mouse"
-    "|participant|patient|person|player|respondent|student|subject|user|volunteer|compound"
-    "|molecule|batch|plate"
+_PERSON = (
+    "borrower|client|customer|cust|donor|employee|individual|participant|patient|person|player"
+    "|respondent|student|subject|user|volunteer"
 )
+# On their own, these may as well name a category or a count.
+_THING = "account|animal|batch|compound|household|member|molecule|mouse|plate"
+_ENTITY = f"{_PERSON}|{_THING}"
 _RECORD = (
     "case|entry|invoice|item|loan|obs|observation|order|passenger|policy|rec|record|ref|row|run"
     "|sample|serial|specimen|ticket|transaction|visit"
 )
 _KEY = "id|no|nr|num|number|code|key|index|idx|#"
 
-_NAMES_ENTITY = re.compile(rf"(?:id )?(?:{_ENTITY})|(?:.* )?(?:{_ENTITY}) ?(?:{_KEY}|name)")
+_NAMES_ENTITY = re.compile(rf"{_PERSON}|id (?:{_ENTITY})|(?:.* )?(?:{_ENTITY}) ?(?:{_KEY}|name)")
 _NAMES_KEY = re.compile(
     r"(?:.* )?(?:id|uid|uuid|guid)|id \D.*|pid|cid|sid|identifier"
     rf"|(?:.* )?(?:{_ENTITY}|{_RECORD}) ?(?:{_KEY})"
@@ -41,6 +43,11 @@ def names_entity(name: str) -> bool:
 def names_key(name: str) -> bool:
     """Such as `store_id` or `invoice_no`, but neither `Wiener index` nor `lipid`."""
     return bool(_NAMES_KEY.fullmatch(_spaced(name)))
+
+
+def names_thing(name: str) -> bool:
+    """Such as `batch` or `animal`, which may be an entity."""
+    return _spaced(name) in _THING.split("|")
 
 
 def names_counter(name: str) -> bool:

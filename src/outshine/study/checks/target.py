@@ -5,21 +5,17 @@ import numpy as np
 from outshine.core.errors import listed
 from outshine.core.findings import Finding
 from outshine.core.serial import is_sorted
+from outshine.core.structure import Structure
 from outshine.core.target import Target
 
 
-def report_target(target: Target) -> list[Finding]:
+def report_target(target: Target, is_text: bool) -> list[Finding]:
     findings = []
     if target.reason != "as asked":
         other = "regression" if target.is_classification else "classification"
-        message = f"The task is {target.task}: {target.reason}. --task {other} changes that."
+        cure = "" if is_text else f" --task {other} changes that."
+        message = f"The task is {target.task}: {target.reason}.{cure}"
         findings.append(Finding("task", target.name, message))
-    if is_sorted(target):
-        message = (
-            f"The rows are sorted by the target {target.name!r}. outshine shuffles its folds; "
-            "shuffle your own splits too."
-        )
-        findings.append(Finding("sorted-rows", target.name, message))
     if target.is_classification:
         counts = np.bincount(target.codes)
         tiny = np.flatnonzero((counts < 5) | ((counts < 10) & (counts < 0.2 * counts.mean())))
@@ -32,3 +28,27 @@ def report_target(target: Target) -> list[Finding]:
             )
             findings.append(Finding("tiny-class", target.name, message))
     return findings
+
+
+def report_order(target: Target, structure: Structure) -> list[Finding]:
+    """Say if the rows are sorted by the target, unless time or groups account for their order."""
+    if structure.time is not None or structure.doubt:
+        return []
+    if structure.groups is not None:
+        target = target.take(np.sort(np.unique(structure.groups, return_index=True)[1]))
+    if not (is_sorted(target) or _in_runs(target)):
+        return []
+    message = (
+        f"The rows are sorted by the target {target.name!r}, wholly or in long stretches. "
+        "outshine shuffles its folds; shuffle your own splits too."
+    )
+    return [Finding("sorted-rows", target.name, message)]
+
+
+def _in_runs(target: Target) -> bool:
+    """Whether the class changes from row to row at most half as often as in shuffled rows."""
+    if not target.is_classification:
+        return False
+    shares = np.bincount(target.codes) / len(target.codes)
+    expected = len(target.codes) * (1 - np.sum(shares**2))
+    return bool(expected >= 30 and np.count_nonzero(np.diff(target.codes)) <= expected / 2)

@@ -1,20 +1,16 @@
 """Finds the column that puts the rows in time order, and each row's moment."""
 
-import re
-
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.findings import Finding
 from outshine.core.serial import is_serial, runs_in_order, share_serial
-from outshine.core.table import Column, Table
+from outshine.core.table import Table
 from outshine.core.target import Target
 
 MAX_UNDATED = 0.1
 MAX_DATES = 5
 DAY = 86_400
-
-_CLOCK = re.compile(r"(\d{1,2})[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
 
 
 def find_time(table: Table, target: Target, groups: Indices | None) -> str | None:
@@ -56,10 +52,10 @@ def read_moments(table: Table, name: str) -> Floats:
     if table.columns[j].kind != "date" or np.any(moments % DAY):
         return moments
     for beside in (j + 1, j - 1):
-        if 0 <= beside < table.n_columns and (clock := _seconds(table.columns[beside])) is not None:
-            codes = table.column(beside)
-            if not np.isnan(codes).all():
-                return moments + clock[_filled(codes).astype(np.intp)]
+        if 0 <= beside < table.n_columns and table.columns[beside].kind == "number":
+            seconds = _filled(table.column(beside))
+            if _is_clock(seconds, moments):
+                return moments + seconds
     return moments
 
 
@@ -73,15 +69,11 @@ def report_time(name: str) -> Finding:
 
 def _filled(values: Floats) -> Floats:
     present = ~np.isnan(values)
-    return values[present][np.maximum(np.cumsum(present) - 1, 0)]
+    return values[present][np.maximum(np.cumsum(present) - 1, 0)] if present.any() else values
 
 
-def _seconds(column: Column) -> Floats | None:
-    """Each level as seconds since midnight, if all are times of day."""
-    seconds = []
-    for level in column.levels:
-        if not (match := _CLOCK.fullmatch(level)):
-            return None
-        hour = int(match[1]) % 12 + 12 * (match[4].lower() == "pm") if match[4] else int(match[1])
-        seconds.append(3600 * hour + 60 * int(match[2]) + float(match[3] or 0))
-    return np.array(seconds) if seconds else None
+def _is_clock(seconds: Floats, days: Floats) -> bool:
+    """Whether these are seconds since midnight: whole minutes, or in order within each day."""
+    if not (seconds.min() >= 0 and 3600 <= seconds.max() <= DAY):
+        return False
+    return not np.any(seconds % 60) or runs_in_order(days + seconds)
