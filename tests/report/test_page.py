@@ -10,6 +10,7 @@ import pytest
 import report_records as records
 from headless import Browser
 
+from outshine.core.findings import Finding
 from outshine.report.page import (
     render_contest,
     render_contest_summary,
@@ -142,6 +143,14 @@ def test_paper_gets_every_selected_column(visit, ordinary):
     assert b64decode(browser.send("Page.printToPDF")["data"]).startswith(b"%PDF")
     assert browser.evaluate("window.printed") == 60
     assert browser.evaluate(count) == 25
+
+
+def test_many_findings_of_one_kind_do_not_bury_another(visit):
+    findings = [Finding("identifier", f"id{j}", "Name it with --keep.") for j in range(50)]
+    findings.append(Finding("leak", "Class", "It gives the target away."))
+    browser = visit(render_contest(replace(records.contest(), findings=tuple(findings))))
+    assert browser.texts("#findings > dl bdi") == ["id0", "id1", "id2", "Class"]
+    assert browser.texts("#findings details code") == ["--keep"] * 47
 
 
 def test_a_comparison_has_its_own_page(visit):

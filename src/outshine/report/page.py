@@ -1,6 +1,9 @@
 """Results as HTML: whole pages that need no network, and fragments for a notebook."""
 
+import re
 from base64 import b64encode
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -9,10 +12,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from outshine.core.findings import Finding
 from outshine.core.records import Contest, Study
 from outshine.core.version import __version__
 from outshine.report import labels, paper, wording
 from outshine.report.listing import contest_listing, study_listing
+
+FINDINGS_PER_KIND = 3
 
 
 def render_page(study: Study) -> str:
@@ -69,6 +75,24 @@ def _asset(name: str) -> Markup:
     return Markup((files("outshine.report") / "assets" / name).read_text(encoding="utf-8"))
 
 
+def _fold_repeats(findings: Iterable[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """The first few of each kind, and the rest: fifty identifiers must not bury one leak."""
+    seen: Counter[str] = Counter()
+    shown: list[Finding] = []
+    folded: list[Finding] = []
+    for finding in findings:
+        seen[finding.kind] += 1
+        (shown if seen[finding.kind] <= FINDINGS_PER_KIND else folded).append(finding)
+    return shown, folded
+
+
+def _options_as_code(text: str) -> Markup:
+    """Escape the text, and mark options such as --keep so that no line breaks inside one."""
+    pieces = re.split(r"(?<!\S)(--[a-z][a-z-]{0,20})", text)
+    code = Markup("<code>{}</code>").format
+    return Markup().join(code(piece) if at % 2 else piece for at, piece in enumerate(pieces))
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -83,8 +107,10 @@ def _environment() -> Environment:
     environment.filters.update(
         capitalised=labels.capitalised,
         counted=labels.counted,
+        fold_repeats=_fold_repeats,
         interval=labels.interval_text,
         metric=labels.metric_name,
+        options_as_code=_options_as_code,
         percent=labels.percent,
         score=labels.score_text,
         thousands="{:,}".format,

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 
 from outshine.core.arrays import Floats
 from outshine.core.records import FORCED
@@ -91,7 +91,9 @@ def count_along(axis: Axis) -> None:
 
 
 def count_along_log_x(ax: Axes) -> None:
+    """Call this once the data is drawn."""
     ax.set_xscale("log")
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if ax.dataLim.x1 <= 1_000 else (1,)))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     ax.xaxis.minorticks_off()
 
