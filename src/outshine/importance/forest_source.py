@@ -11,6 +11,7 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import map_threads, stop_if_abandoned
 from outshine.core.problem import Problem
 from outshine.core.seeds import draw_seed
+from outshine.forest.explaining import shap_values
 from outshine.forest.forest import MAX_ROWS_PER_TREE
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.permutation import permutation_importance
@@ -21,6 +22,8 @@ from outshine.importance.rounds import (
     Round,
     as_round,
     describe,
+    mean_absolute,
+    rows_to_explain,
     sample_rows,
     with_shadows,
 )
@@ -65,6 +68,8 @@ class ForestSource:
     def draw_round(self, seed: int, plan: Plan = WHOLE_TABLE) -> Round:
         rng = np.random.default_rng(seed)
         job = self._job(plan, draw_seed(rng), rng)
+        if self.importance == "shap":
+            return as_round(_shap(job, job.batches, plan.n_jobs), job.n_real)
         shares = _shares(job.batches)
         total = sum(map_threads(lambda share: self._total(job, share), shares, plan.n_jobs))
         scale = np.sum(total) if self.importance == "gain" else plan.n_trees or self.n_trees
@@ -81,17 +86,20 @@ class ForestSource:
         rows = sample_rows(self.problem, MAX_ROWS_PER_TREE, rng)
         train, test = self._shadowed(columns, rows, plan, rng), None
         if plan.split is not None:
-            fitted, measured = plan.split(self.problem.take(rows), rng)
+            fitted, measured = plan.split(rows, rng)
             train, test = take_rows(train, fitted), take_rows(train, measured)
+        if self.importance == "shap":
+            test = train if test is None else test
+            test = take_rows(test, rows_to_explain(np.arange(len(test.y)), plan, rng))
         settings = self.settings(train)
         batches = seed_batches(train, settings, plan.n_trees or self.n_trees, model_seed)
         return Job(train, test, settings, list(batches), len(columns))
 
     def _shadowed(
-        self, columns: Indices, rows: Indices | None, plan: Plan, rng: np.random.Generator
+        self, columns: Indices, rows: Indices, plan: Plan, rng: np.random.Generator
     ) -> Sample:
         sample, shuffler = self.sample, self.shuffler
-        if rows is None:
+        if len(rows) == len(sample.y):
             codes = sample.codes if plan.columns is None else sample.codes[columns]
             codes = with_shadows(codes, shuffler.take(columns), plan, rng)
         elif plan.columns is None and plan.shadows == "together" and not plan.min_shadows:
@@ -122,6 +130,8 @@ class ForestSource:
         return total
 
     def _by_tree(self, job: Job, seeds: NDArray[np.uint64]) -> Floats:
+        if self.importance == "shap":
+            return np.array([_shap(job, [one], 1) for one in seeds[:, None]])
         trees = grow_trees(job.train, job.settings, seeds)
         if self.importance == "permutation":
             return _permutation(job, trees)
@@ -145,6 +155,13 @@ def _permutation(job: Job, trees: Trees) -> Floats:
     if job.test is None:
         return permutation_importance(trees, job.train, job.settings.n_draws)
     return permutation_importance(trees, job.test)
+
+
+def _shap(job: Job, batches: list[NDArray[np.uint64]], n_jobs: int | None) -> Floats:
+    """Threads share the rows to explain, as growing is a small part of the work."""
+    test = job.test or job.train
+    grown = (grow_trees(job.train, job.settings, seeds) for seeds in batches)
+    return mean_absolute(shap_values(grown, test.codes, n_jobs), test.weights)
 
 
 def _shares(batches: list[NDArray[np.uint64]]) -> list[list[NDArray[np.uint64]]]:

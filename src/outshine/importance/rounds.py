@@ -13,6 +13,7 @@ from outshine.stats.shadows import Shuffler
 from outshine.stats.splits import Split
 
 IMPORTANCES = ("gain", "permutation", "shap")
+TEST_SHARE = 0.3
 # A mean absolute SHAP value has settled long before this many rows, and each row costs as much.
 EXPLAINED_ROWS = 128
 MAX_EXPLAINED_ROWS = 2048
@@ -29,14 +30,14 @@ class Round(NamedTuple):
 class Plan:
     """What to draw. By default: every column, with shadows that share one shuffle.
 
-    `split` gives the rows to fit on and the rows to measure on, as positions in the round's own
-    problem; without it the source chooses. `n_jobs` never changes the result.
+    `split` is given the round's rows, and returns the places among them to fit on and to measure
+    on; without it the source chooses. `n_jobs` never changes the result.
     """
 
     columns: Indices | None = None
     shadows: Literal["together", "separately", "none"] = "together"
     min_shadows: int = 0
-    split: Callable[[Problem, np.random.Generator], Split] | None = None
+    split: Callable[[Indices, np.random.Generator], Split] | None = None
     n_trees: int | None = None
     n_jobs: int | None = 1
 
@@ -74,11 +75,11 @@ def describe(importance: str, model: str) -> str:
     return f"{'SHAP' if importance == 'shap' else importance} importance from {model}"
 
 
-def sample_rows(problem: Problem, limit: int, rng: np.random.Generator) -> Indices | None:
-    """Return at most `limit` rows in order, or None for all. Rare classes are thinned last."""
+def sample_rows(problem: Problem, limit: int, rng: np.random.Generator) -> Indices:
+    """Return at most `limit` rows, in order. Rare classes are thinned last."""
     n_rows = problem.table.n_rows
     if n_rows <= limit:
-        return None
+        return np.arange(n_rows)
     if not problem.target.is_classification:
         return np.sort(rng.choice(n_rows, limit, replace=False))
     codes = problem.target.codes
@@ -94,6 +95,11 @@ def sample_rows(problem: Problem, limit: int, rng: np.random.Generator) -> Indic
 def rows_to_explain(rows: Indices, plan: Plan, rng: np.random.Generator) -> Indices:
     limit = EXPLAINED_ROWS if plan.split is None else MAX_EXPLAINED_ROWS
     return rows if len(rows) <= limit else np.sort(rng.choice(rows, limit, replace=False))
+
+
+def mean_absolute(shap_values: Floats, weights: Floats | None) -> Floats:
+    """From `[row, column, output]` to each column's importance."""
+    return np.average(np.abs(shap_values).sum(axis=2), axis=0, weights=weights)
 
 
 def shuffler_for(problem: Problem) -> Shuffler:

@@ -12,8 +12,10 @@ from outshine.core.table import Table
 from outshine.forest.binning import bin_table
 from outshine.forest.forest import default_settings, make_sample
 from outshine.forest.trees import Sample, Settings
+from outshine.importance.estimator_source import EstimatorSource
 from outshine.importance.forest_source import ForestSource
-from outshine.importance.rounds import IMPORTANCES, Source
+from outshine.importance.models import check_estimator
+from outshine.importance.rounds import IMPORTANCES, Source, shuffler_for
 from outshine.stats.shadows import Shuffler
 
 DEFAULT_TREES = 200
@@ -35,6 +37,9 @@ def make_source(
     check_choice("importance", importance, IMPORTANCES)
     if n_trees is not None:
         check_count("n_trees", n_trees)
+    if estimator is not None:
+        check_estimator(estimator, problem)
+        return EstimatorSource(problem, estimator, shuffler_for(problem), importance, n_trees)
     bins, codes = bin_table(problem.table, n_jobs)
     bare = replace(problem, table=Table.of(np.empty((problem.table.n_rows, 0)), ()))
     sample, shuffler = make_sample(problem, bins, codes), Shuffler.of(codes, problem.structure)
