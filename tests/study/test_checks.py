@@ -17,6 +17,7 @@ IDENTIFIERS = {
     "lfd": np.arange(1, 201),
     "shuffled": RNG.permutation(200),
     "with holes": np.delete(np.arange(1, 211), np.arange(5, 200, 20)),
+    "with copies": np.r_[1:171, 1:31],
     "PID": SCATTERED,
     "invoiceNo": SCATTERED,
     "label": [f"CHEMBL{k}" for k in SCATTERED],
@@ -29,6 +30,7 @@ MEASUREMENTS = {
     "lipid": SCATTERED,
     "ID1": SCATTERED,
     "MID": RNG.normal(size=200),
+    "Ipc": np.resize([1e308, -1e308, np.inf], 200),
     "sorted": np.sort(RNG.normal(size=200)),
     "built": np.arange(1820, 2020),
     "nm": np.arange(400, 800, 2),
@@ -92,7 +94,9 @@ def test_group_none_overrides_and_the_identifier_is_still_no_candidate():
 
 def test_patients_are_groups_even_with_no_constant_column():
     who = np.arange(200) // 8
-    assert same_groups(prepared(noise().assign(Patient=who)).problem.structure.groups, who)
+    for dropped in ((), "Patient"):
+        result = prepared(noise().assign(Patient=who), drop=dropped)
+        assert same_groups(result.problem.structure.groups, who)
 
 
 def test_the_outer_entity_is_the_group_and_its_aliases_are_set_aside():

@@ -151,6 +151,25 @@ def test_a_shuffled_series_is_put_back_in_order():
     np.testing.assert_array_equal(prepared(frame).problem.structure.time, frame.index)
 
 
+@pytest.mark.parametrize("order", [["day", "shop"], ["shop", "day"], ["x0"]])
+def test_several_series_are_grouped_and_timed(order):
+    days = pd.date_range("2020-01-01", periods=60)
+    frame = pd.concat(series(60, seed=k).assign(shop=k, day=days) for k in range(12))
+    frame = frame.sort_values(order)
+    result = prepared(frame)
+    assert result.set_aside == {"shop": "the group", "day": "the time"}
+    assert same_groups(result.problem.structure.groups, frame["shop"])
+    np.testing.assert_array_equal(result.problem.structure.time, frame.index)
+    independent = frame.assign(**noise(720, 6).set_axis(frame.index).to_dict("list"))
+    assert not prepared(independent).set_aside
+
+
+def test_the_hour_of_one_series_is_no_group():
+    hours = pd.date_range("2020-01-01", periods=480, freq="h")
+    result = prepared(series(480).assign(day=hours.normalize(), hr=hours.hour))
+    assert (list(result.set_aside), result.problem.structure.groups) == (["day"], None)
+
+
 def test_a_date_with_an_effect_is_no_time_series():
     days = pd.Timestamp("2020-01-01") + pd.to_timedelta(noise()["x0"] * 100, unit="D")
     result = prepared(noise().assign(born=days).drop(columns="x0"))

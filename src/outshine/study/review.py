@@ -13,6 +13,7 @@ from outshine.core.table import Table
 from outshine.core.target import Target
 from outshine.study.checks.aside import Aside
 from outshine.study.checks.entities import (
+    Key,
     divide_alike,
     find_aliases,
     find_keys,
@@ -21,6 +22,8 @@ from outshine.study.checks.entities import (
 )
 from outshine.study.checks.identifiers import find_identifiers, identifier
 from outshine.study.checks.leaks import find_suspects, report_leaks
+from outshine.study.checks.names import names_key
+from outshine.study.checks.panels import MIN_SERIES_FOR_GROUPS, Panel, find_panel, report_series
 from outshine.study.checks.survey import report_blanks, survey_table
 from outshine.study.checks.target import report_order
 from outshine.study.checks.target_copies import find_target_copies
@@ -47,8 +50,10 @@ class Review:
 
     def run(self, dropped: Iterable[str], unnamed: Collection[str]) -> Problem:
         self._follow_roles()
+        # Dropping a customer's ID does not make the customer's rows independent.
+        keys = find_keys(self.survey, self.candidates & self.own)
         self._put_aside(Aside(name, "dropped on request", identifies=False) for name in dropped)
-        self._find_group()
+        self._choose_group(keys)
         self._put_aside(find_identifiers(self.survey, self.candidates & self.own, unnamed))
         self._find_time()
         self._group_structures()
@@ -80,8 +85,7 @@ class Review:
         }
         self._put_aside(Aside(name, role) for role, name in named.items() if name is not None)
 
-    def _find_group(self) -> None:
-        keys = find_keys(self.survey, self.candidates & self.own)
+    def _choose_group(self, keys: list[Key]) -> None:
         if keys and keys[0].is_evident and self.groups is None and not self.roles.ungrouped:
             key = keys.pop(0)
             self.groups = key.labels
@@ -94,7 +98,7 @@ class Review:
             if (key.is_evident and key.is_named) or (is_alias and key.is_label):
                 because = f"it labels {key.n_values:,} things that recur"
                 self._put_aside([identifier(key.name, because)])
-            elif key.is_doubtful:
+            elif key.is_doubtful and self.candidates[self.table.position[key.name]]:
                 self.findings.append(report_possible_group(key))
         if self.group_column is not None and self.groups is not None:
             self._put_aside(find_aliases(self.table, self.candidates, self.groups))
@@ -102,13 +106,26 @@ class Review:
     def _find_time(self) -> None:
         if self.time is not None:
             return
-        table = self.table.take(columns=self.candidates)
-        if (name := find_time(table, self.target, self.groups)) is not None:
+        name = find_time(self.table, self.target, self.candidates, self.groups)
+        panel = find_panel(self.survey, self.target, self.candidates, self.groups)
+        # In one series with a plain past, a second key is the hour or the shift.
+        if panel and (name is None or (panel.key and names_key(panel.key))):
+            name = panel.date
+            self._group_series(panel)
+        if name is not None:
             self.time, self.time_column = read_moments(self.table, name), name
             self.findings.append(report_time(name))
             self._put_aside([Aside(name, "the time")])
-        elif find_time_column(table, self.target) is not None:
+        elif find_time_column(self.table.take(columns=self.candidates), self.target) is not None:
             self.time = False  # the groups explain it
+
+    def _group_series(self, panel: Panel) -> None:
+        enough = panel.series.max() + 1 >= MIN_SERIES_FOR_GROUPS
+        if panel.key is not None and enough and not self.roles.ungrouped:
+            self.groups, self.group_column = panel.series, panel.key
+            self.findings = [f for f in self.findings if f.column != panel.key]
+            self.findings.append(report_series(panel))
+            self._put_aside([Aside(panel.key, "the group")])
 
     def _group_structures(self) -> None:
         smiles = self.roles.smiles

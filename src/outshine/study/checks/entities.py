@@ -55,14 +55,16 @@ class Key:
             return self.size <= FEW_ROWS or (self.n_constant >= 2 and share >= 0.2)
         # A town has a few columns of its own too, but there are few towns, each with many rows.
         if self.is_label and self.size <= self.n_values:
-            return self.n_constant >= 3 and share >= 1 / 3
+            many_small = self.n_values >= 100 and self.size <= FEW_ROWS
+            return self.n_constant >= 3 and share >= (0.15 if many_small else 1 / 3)
         fits = self.is_label or 2 <= self.size <= FEW_ROWS
         return self.n_constant >= 5 and share >= 0.6 and fits
 
     @property
     def is_doubtful(self) -> bool:
-        worth_saying = names_entity(self.name) or self.n_values >= 10
-        return self.is_named and worth_saying and not self.is_evident
+        named = self.is_named and (names_entity(self.name) or self.n_values >= 10)
+        telling = self.is_label and self.n_values >= MIN_ENTITIES and self.n_constant >= 3
+        return (named or telling) and not self.is_evident
 
     def merit(self) -> tuple[int, ...]:
         repeats, is_entity = self.size >= 1.5, names_entity(self.name)
@@ -80,8 +82,12 @@ def find_keys(survey: Survey, eligible: Mask) -> list[Key]:
         return []
     probes = probes[:: -(-len(probes) // MAX_PROBES)]
     values = survey.sample.read(probes)
-    keys = []
+    keys: list[Key] = []
     for j, is_named in _suspects(survey, eligible):
+        # Every measurement of a customer would give the same groups again.
+        is_measure = not (survey.whole[j] or survey.table.categorical[j])
+        if is_measure and any(key.is_evident and key.size >= 2 for key in keys):
+            break
         key = _examine(survey, j, is_named, values, probes != j)
         if key and (key.is_evident or key.is_doubtful):
             keys.append(key)
@@ -145,8 +151,7 @@ def report_possible_group(key: Key) -> Finding:
 def _suspects(survey: Survey, eligible: Mask) -> list[tuple[int, bool]]:
     """Columns worth a look, each with whether its name or spelling marks it as a key."""
     table = survey.table
-    with np.errstate(invalid="ignore"):
-        roomy = survey.high - survey.low >= MIN_VALUES - 1
+    roomy = survey.high >= survey.low + MIN_VALUES - 1
     coded = np.flatnonzero(eligible & roomy & (table.categorical | survey.whole))
     named = [int(j) for j in coded if _is_marked(table.columns[j])]
     texts = coded[table.categorical[coded]]

@@ -39,6 +39,8 @@ def find_identifiers(survey: Survey, eligible: Mask, unnamed: Collection[str]) -
 
 def holds_smiles(column: Column) -> bool:
     """Judged by spelling, so that it needs no RDKit."""
+    if column.kind != "category":
+        return False
     texts = _some_levels(column)
     spelled = [text for text in texts if _SMILES.fullmatch(text)]
     branched = sum(bool(_BRANCH_OR_RING.search(text)) for text in spelled)
@@ -113,7 +115,9 @@ def _counts_rows(values: Floats, distinct: Floats, n_rows: int, hinted: bool) ->
     """Whether the values fill a range once over, which no measurement does by chance."""
     if len(values) < 0.9 * n_rows or distinct[-1] - distinct[0] >= 1.25 * len(distinct):
         return False
-    if len(distinct) < len(values):
+    # Copied rows repeat their numbers, but the rest still count up.
+    counts_up = np.mean(np.diff(values) == 1) > 0.75
+    if len(distinct) < (MOSTLY_DIFFERENT if counts_up else 1) * len(values):
         return False
     if hinted or n_rows >= LONG_COUNT:
         return True

@@ -1,6 +1,7 @@
 """What a column's name says about it. A name only ever tips the balance; values decide."""
 
 import re
+from functools import lru_cache
 
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|#|[^\W\d_]+")
 
@@ -30,6 +31,7 @@ _NAMES_QUANTITY = re.compile(
 )
 
 
+@lru_cache(maxsize=1)
 def _spaced(name: str) -> str:
     """Spell `customerID`, `Customer Id` and `customer_id` alike."""
     return " ".join(_WORDS.findall(name)).lower()

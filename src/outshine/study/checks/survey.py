@@ -45,7 +45,7 @@ def survey_table(table: Table, target: Target) -> Survey:
         gappy[span] = gaps.any(axis=0)
         whole[span] = np.all(gaps | (block == np.rint(block)), axis=0)
     numeric = np.array([column.kind == "number" for column in table.columns], dtype=bool)
-    whole &= numeric & np.isfinite(low) & np.isfinite(high)
+    whole &= numeric & (low > -(2.0**64)) & (high < 2.0**64)
     return Survey(table, rows, sample, low, high, gappy, whole)
 
 

@@ -46,7 +46,7 @@ def find_target_copies(
 def _is_copy(
     values: Floats, is_text: bool, target: Target, groups: Indices | None, bar: float
 ) -> bool:
-    present = ~np.isnan(values)
+    present = np.isfinite(values)
     if 2 * present.sum() < len(values):
         return False
     x, y = values[present], target.values[present]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.core.serial import is_serial, runs_in_order, share_serial
 from outshine.core.table import Table
@@ -13,24 +13,28 @@ MAX_DATES = 5
 DAY = 86_400
 
 
-def find_time(table: Table, target: Target, groups: Indices | None) -> str | None:
+def dated_columns(table: Table, candidates: Mask) -> list[int]:
+    """The date columns that have few gaps."""
+    dates = (j for j, column in enumerate(table.columns) if column.kind == "date" and candidates[j])
+    return [j for j in dates if np.isnan(table.column(j)).mean() <= MAX_UNDATED]
+
+
+def find_time(table: Table, target: Target, candidates: Mask, groups: Indices | None) -> str | None:
     """Return a date column in whose order the rows depend on their neighbours."""
-    dates = [j for j, column in enumerate(table.columns) if column.kind == "date"]
+    if not (dates := dated_columns(table, candidates)):
+        return None
     # Rows of one group are alike without being a series.
     rows = np.arange(table.n_rows)
     if groups is not None:
         rows = np.sort(np.unique(groups, return_index=True)[1])
     unordered = []
     for j in dates:
-        values = table.column(j)
-        if np.isnan(values).mean() > MAX_UNDATED:
-            continue
-        if not is_ordered(values):
+        if not is_ordered(table.column(j)):
             unordered.append(table.names[j])
         elif is_serial(target.take(rows)):
             return table.names[j]
     # Any date with an effect makes the target serial in its own order, so the columns must be too.
-    undated = table.take(columns=np.setdiff1d(np.arange(table.n_columns), dates))
+    undated = table.take(columns=np.setdiff1d(np.flatnonzero(candidates), dates))
     for name in unordered[:MAX_DATES]:
         order = rows[np.argsort(read_moments(table, name)[rows], kind="stable")]
         if share_serial(undated.take(order), target.take(order)):
