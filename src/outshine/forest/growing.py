@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from outshine.core.arrays import Floats
 from outshine.forest.draws import draw_bag
 from outshine.forest.kernel import kernel, step
 from outshine.forest.node import (
@@ -33,8 +34,14 @@ def seed_batches(
     return (seeds[start : start + size] for start in range(0, n_trees, size))
 
 
-def grow_trees(sample: Sample, settings: Settings, seeds: NDArray[np.uint64]) -> Trees:
-    """Grow one tree for each seed."""
+def grow_trees(
+    sample: Sample, settings: Settings, seeds: NDArray[np.uint64], tally: Floats | None = None
+) -> Trees:
+    """Grow one tree for each seed.
+
+    Each time a column is a candidate, its row of `tally` gains 1 and the fourth power of its
+    statistic there.
+    """
     room = len(seeds) * min(2 * len(sample.y), 2 ** min(settings.max_depth + 1, 40))
     trees = Trees(
         roots=np.zeros(len(seeds) + 1, np.intp),
@@ -51,7 +58,12 @@ def grow_trees(sample: Sample, settings: Settings, seeds: NDArray[np.uint64]) ->
         *map(int, settings[1:-1]),
         bool(settings.random_cuts),
     )
-    _grow(sample, settings, Workspace.for_sample(sample), trees)
+    _grow(
+        sample,
+        settings,
+        Workspace.for_sample(sample, np.empty((0, 2)) if tally is None else tally),
+        trees,
+    )
     return Trees(trees.roots, seeds, *(nodes[: trees.roots[-1]].copy() for nodes in trees[2:]))
 
 
@@ -121,11 +133,12 @@ def _split_node(
     if spread == 0 or depth >= settings.max_depth or len(rows) < settings.min_rows_to_split:
         return False
     if sample.n_classes > 2:
-        n_outputs, scale = pack_classes(sample, work, rows, weight, value)[0], 1.0
+        n_outputs, impurity = pack_classes(sample, work, rows, weight, value)
+        scale = 1.0
     else:
-        pack_values(sample, work, rows, weight, spread, shift)
+        impurity = pack_values(sample, work, rows, weight, spread, shift)
         n_outputs, scale = 1, len(value) * spread**2
-    column, bits, gain = find_split(sample, settings, work, rows, n_outputs)
+    column, bits, gain = find_split(sample, settings, work, rows, n_outputs, impurity + 1e-12)
     trees.column[node], trees.left_bins[node] = column, bits
     trees.gain[node] = gain * scale * weight
     return column != LEAF

@@ -26,6 +26,7 @@ from outshine.forest.splitting import (
     random_cut,
     score_cuts,
     sort_levels,
+    sum_gains,
 )
 from outshine.forest.trees import LEAF, Sample, Settings
 
@@ -48,15 +49,17 @@ class Workspace(NamedTuple):
     histogram: Packed
     gains: Gains
     best: Gains
+    gain_sums: Gains
     means: Floats
     orders: Codes
     candidates: Indices
     pool: Indices
     swaps: Indices
     pending: Indices
+    tally: Floats
 
     @classmethod
-    def for_sample(cls, sample: Sample) -> "Workspace":
+    def for_sample(cls, sample: Sample, tally: Floats) -> "Workspace":
         n_columns, n_rows = sample.codes.shape
         n_outputs = max(1, sample.n_classes)
         return cls(
@@ -72,12 +75,14 @@ class Workspace(NamedTuple):
             histogram=np.empty((n_outputs + 1) * OUTPUT_SIZE, np.int64),
             gains=np.empty(2 * OUTPUT_SIZE, np.float32),
             best=np.empty(LANES, np.float32),
+            gain_sums=np.empty(LANES, np.float32),
             means=np.empty(MAX_BINS),
             orders=np.empty((LANES, MAX_BINS), np.uint8),
             candidates=np.empty(LANES, np.intp),
             pool=np.arange(n_columns),
             swaps=np.empty(n_columns, np.intp),
             pending=np.empty((n_rows + 1, 4), np.intp),
+            tally=tally,
         )
 
 
@@ -159,7 +164,7 @@ def pack_classes(
 
 @step
 def find_split(
-    sample: Sample, settings: Settings, work: Workspace, rows: Rows, n_outputs: int
+    sample: Sample, settings: Settings, work: Workspace, rows: Rows, n_outputs: int, impurity: float
 ) -> tuple[int, np.uint64, float]:
     """Return the best candidate, its left bins, and its gain per unit of the node's weight.
 
@@ -174,6 +179,8 @@ def find_split(
         n_lanes = min(LANES, wanted - n_drawn)
         n_bins = _draw_candidates(sample, work, n_drawn, n_lanes)
         _score_candidates(sample, work, rows, n_outputs, n_lanes, n_bins)
+        if len(work.tally):
+            _tally_candidates(sample, work, n_lanes, n_bins, len(rows) / impurity)
         winner, cut = -1, -1
         for lane in range(n_lanes):
             gain, lane_cut = work.best[lane], -1
@@ -227,6 +234,23 @@ def _score_candidates(
         else:
             has_gaps |= histogram[lane] != 0
     score_cuts(histogram, work.totals[:n_outputs], n_bins, has_gaps, work.gains, work.best)
+
+
+@step
+def _tally_candidates(
+    sample: Sample, work: Workspace, n_lanes: int, n_bins: int, to_chi_squared: float
+) -> None:
+    """Credit every candidate, and not only the winner, with its mean gain over all cuts.
+
+    That mean is an Anderson–Darling statistic. Its fourth power lets the few nodes where a column
+    matters outweigh the many where it does not.
+    """
+    sum_gains(work.gains, n_bins, work.gain_sums)
+    for lane in range(n_lanes):
+        column = work.candidates[lane]
+        statistic = work.gain_sums[lane] * to_chi_squared / max(1, sample.n_bins[column] - 2)
+        work.tally[column, 0] += 1
+        work.tally[column, 1] += (statistic * statistic) ** 2
 
 
 @step

@@ -1,0 +1,40 @@
+"""Sends a job's independent tasks to a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from joblib import parallel_config
+
+from outshine.core.errors import InputError, import_extra
+
+CONNECT_SECONDS = 3
+WORKER_SECONDS = 10
+
+
+@contextmanager
+def use_scheduler(address: str | None) -> Iterator[None]:
+    """Run rounds, folds, half-samples and permutations on this scheduler's workers.
+
+    The scheduler must be trusted: it runs what it is sent, and we load what it sends back.
+    """
+    if address is None:
+        yield
+        return
+    distributed = import_extra("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address!r}. Check the address (tcp://host:8786) and "
+            "that `dask scheduler` is running there."
+        ) from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(
+                f"The Dask scheduler at {address!r} has no workers. "
+                f"Start one with `dask worker {address}`."
+            ) from error
+        with parallel_config(backend="dask", client=client):
+            yield

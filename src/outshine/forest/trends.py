@@ -1,0 +1,146 @@
+"""How strongly the target rises, falls or bends along each column, other causes allowed for.
+
+Trees are poor at many small additive effects, and a correlation is blind to interactions, so the
+shadow test uses both. Each column has two terms: its normal scores, and their square. The
+strongest terms are fitted one by one, and every column is judged against what they leave.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.parallel import stop_if_abandoned
+from outshine.forest.binning import MAX_BINS, MISSING, Codes
+from outshine.forest.kernel import kernel, step
+from outshine.forest.trees import Sample
+
+Terms = NDArray[np.float32]
+"""`[column, term, bin]`: the value of each term in each bin."""
+
+MAX_FITTED_TERMS = 30
+# Bends are rarer than slopes, so one must be this much stronger, in chi-squared, to count as much.
+BEND_HANDICAP = 5.0
+# A fitted term that correlates with a column by this many standard errors is its relative.
+RELATIVE_Z = 3.5
+CELLS_PER_CALL = 2**26
+
+
+def bin_scores(codes: Codes, n_bins: Indices, categorical: Mask) -> Floats:
+    """Return the normal score of each bin's middle rank: 0 for gaps, and for categories."""
+    counts = np.zeros((len(codes), MAX_BINS))
+    for span in _spans(codes):
+        _count_bins(codes[span], counts[span])
+    counts = counts[:, : n_bins.max()]
+    counts[:, MISSING] = 0
+    below = np.cumsum(counts, axis=1)
+    scores = ndtri((below - counts / 2 + 0.5) / (below[:, -1:] + 1))
+    scores[:, MISSING] = scores[categorical] = 0
+    return scores
+
+
+def trend_strengths(sample: Sample, scores: Floats) -> Floats:
+    """Return each column's strongest trend as a z-score, for a quantity or two classes."""
+    codes, weights = sample.codes, sample.weights / sample.weights.sum()
+    n_rows = 1 / np.sum(weights**2)
+    terms = np.zeros((len(codes), 2, scores.shape[1]), dtype=np.float32)
+    for span in _spans(codes):
+        _make_terms(codes[span], weights, scores[span], terms[span])
+
+    def correlations(values: Floats) -> Floats:
+        found = np.empty((len(codes), 2))
+        for span in _spans(codes):
+            stop_if_abandoned()
+            _correlate(codes[span], weights * values, terms[span], found[span])
+        return found
+
+    y = sample.y - np.sum(weights * sample.y)
+    with_residual = correlations(y / (np.sqrt(np.sum(weights * y**2)) or 1.0))
+    unexplained = 1.0
+    # A column is not adjusted for its relatives: of two twins, both matter.
+    own, own_unexplained = with_residual.copy(), np.ones(len(codes))
+    relative = min(0.5, RELATIVE_Z / math.sqrt(n_rows))
+    for _ in range(min(MAX_FITTED_TERMS, int(n_rows) // 10)):
+        column, term = divmod(np.abs(with_residual).argmax(), 2)
+        slope = with_residual[column, term]
+        if n_rows * slope**2 <= 2 * math.log(len(codes) + 1) * unexplained or unexplained < 1e-3:
+            break
+        overlap = correlations(terms[column, term][codes[column]].astype(np.float64))
+        with_residual -= slope * overlap
+        unexplained -= slope**2
+        unrelated = np.abs(overlap).max(axis=1) < relative
+        own[unrelated] -= slope * overlap[unrelated]
+        own_unexplained[unrelated] -= slope**2
+    chi_squared = n_rows * own**2 / np.maximum(own_unexplained, 1e-3)[:, None]
+    return np.sqrt(np.maximum(chi_squared[:, 0], chi_squared[:, 1] - BEND_HANDICAP))
+
+
+def _spans(codes: Codes) -> list[slice]:
+    width = max(1, CELLS_PER_CALL // codes.shape[1])
+    return [slice(start, start + width) for start in range(0, len(codes), width)]
+
+
+@kernel
+def _count_bins(codes: Codes, counts: Floats) -> None:
+    for j in range(len(codes)):
+        for code in codes[j]:
+            counts[j, code] += 1
+
+
+@step
+def _sum_by_bin(codes: Codes, values: Floats, sums: Floats) -> None:
+    """Overwrite `sums[:MAX_BINS]`. Four partial sums spare a piled-up column a long wait."""
+    for at in range(4 * MAX_BINS):
+        sums[at] = 0.0
+    whole = len(codes) // 4 * 4
+    for i in range(0, whole, 4):
+        for part in range(4):
+            at = np.uintp(i + part)
+            sums[np.uintp(part * MAX_BINS) + codes[at]] += values[at]
+    for i in range(whole, len(codes)):
+        sums[codes[i]] += values[i]
+    for code in range(MAX_BINS):
+        sums[code] += sums[code + MAX_BINS] + sums[code + 2 * MAX_BINS] + sums[code + 3 * MAX_BINS]
+
+
+@step
+def _weighted_dot(weights: Floats, first: Floats, second: Floats) -> float:
+    total = 0.0
+    for code in range(len(first)):
+        total += weights[code] * first[code] * second[code]
+    return total
+
+
+@kernel
+def _make_terms(codes: Codes, weights: Floats, scores: Floats, terms: Terms) -> None:
+    """Make each column's terms orthonormal under `weights`. A term that is flat stays zero."""
+    shares, basis = np.empty(4 * MAX_BINS), np.empty((3, scores.shape[1]))
+    for j in range(len(codes)):
+        _sum_by_bin(codes[j], weights, shares)
+        for code in range(scores.shape[1]):
+            basis[0, code], basis[1, code] = 1.0, scores[j, code]
+            basis[2, code] = scores[j, code] * scores[j, code]
+        for term in range(1, 3):
+            for earlier in range(term):
+                overlap = _weighted_dot(shares, basis[term], basis[earlier])
+                for code in range(scores.shape[1]):
+                    basis[term, code] -= overlap * basis[earlier, code]
+            variance = _weighted_dot(shares, basis[term], basis[term])
+            scale = 1 / np.sqrt(variance) if variance > 1e-12 else 0.0
+            for code in range(scores.shape[1]):
+                basis[term, code] *= scale
+                terms[j, term - 1, code] = basis[term, code]
+
+
+@kernel
+def _correlate(codes: Codes, values: Floats, terms: Terms, found: Floats) -> None:
+    sums = np.empty(4 * MAX_BINS)
+    for j in range(len(codes)):
+        _sum_by_bin(codes[j], values, sums)
+        slope, bend = 0.0, 0.0
+        for code in range(terms.shape[2]):
+            slope += sums[code] * terms[j, 0, code]
+            bend += sums[code] * terms[j, 1, code]
+        found[j, 0], found[j, 1] = slope, bend

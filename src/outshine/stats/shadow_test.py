@@ -1,0 +1,112 @@
+"""The shadow test: from rounds of real and shadow statistics to p-values.
+
+Every array of statistics is `[round, column]`, and larger is stronger.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from outshine.core.arrays import Floats
+from outshine.stats.multiple_testing import benjamini_hochberg
+
+MIN_ROUNDS = 20
+TAIL = 0.05
+# Scores this close are a tie, and a tie counts against the column.
+TIE = 1e-9
+
+
+class Scores(NamedTuple):
+    """Each column's mean over the rounds, and its shadow's value in every round."""
+
+    real: Floats
+    shadow: Floats
+
+
+class Significance(NamedTuple):
+    pvalues: Floats
+    qvalues: Floats
+    fwer_pvalues: Floats
+
+
+def rounds_needed(level: float) -> int:
+    """With fewer rounds, a lone column cannot be confirmed however strong it is."""
+    return math.ceil(1 / level - TIE)
+
+
+def default_rounds(level: float, n_columns: int) -> int:
+    """A narrow table gets more rounds, as each adds few shadows to the pool."""
+    return max(MIN_ROUNDS, rounds_needed(level), min(60, math.ceil(400 / n_columns)))
+
+
+def tame(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
+    """Take logarithms of importances that cannot be negative, whose spread grows with their size."""
+    floor = shadow.mean() or real.mean() or 1.0
+    return np.log(real + floor), np.log(shadow + floor)
+
+
+def standardise(real: Floats, shadow: Floats) -> Scores:
+    """Measure each column by its own shadow's mean and spread, which cancels any bias toward it.
+
+    A round is left out of its own yardstick, as the real column is never part of it.
+    """
+    n_rounds = len(shadow)
+    if n_rounds < 4:
+        return Scores(real.mean(axis=0), shadow)
+    deviations = shadow - shadow.mean(axis=0)
+    squares = np.sum(deviations**2, axis=0)
+    means = shadow.mean(axis=0) - deviations / (n_rounds - 1)
+    variances = np.maximum(squares - deviations**2 * n_rounds / (n_rounds - 1), 0) / (n_rounds - 2)
+    typical = variances.mean()
+    if typical <= TIE**2 * np.mean(shadow**2):
+        return Scores(real.mean(axis=0) - shadow[0], np.zeros_like(shadow))
+    variances += typical / 10
+    centres = _moderate(means, np.sqrt(variances / (n_rounds - 1)))
+    spreads = np.exp(_moderate(np.log(variances), np.sqrt(3 / (n_rounds - 2))) / 2)
+    return Scores(np.mean((real - centres) / spreads, axis=0), (shadow - centres) / spreads)
+
+
+def combine(statistics: list[Scores]) -> Scores:
+    """Keep each column's strongest statistic, once the shadows' upper tails are aligned.
+
+    On the common scale, a score of s is reached by about exp(-s) of one statistic's shadows.
+    """
+    reals, shadows = [], []
+    for real, shadow in statistics:
+        start = np.quantile(shadow, 1 - TAIL)
+        excess = np.maximum(shadow - start, 0).mean() / TAIL
+        scale = max(excess, shadow.std() / 10) or 1.0
+        reals.append((real - start) / scale - math.log(TAIL))
+        shadows.append((shadow - start) / scale - math.log(TAIL))
+    return Scores(np.max(reals, axis=0), np.max(shadows, axis=0))
+
+
+def significance(scores: Scores) -> Significance:
+    """Rank each column among all the shadows, and among each round's best.
+
+    Strongly correlated columns make the pool far less telling than its size suggests. So no
+    q-value is below the best column's family-wise p-value, and a table of pure noise yields a
+    selection no more often than the level, however its columns are related.
+    """
+    pvalues = _rank_among(scores.real, scores.shadow.ravel())
+    fwer_pvalues = _rank_among(scores.real, scores.shadow.max(axis=1))
+    qvalues = np.maximum(benjamini_hochberg(pvalues), fwer_pvalues.min())
+    return Significance(pvalues, qvalues, fwer_pvalues)
+
+
+def _rank_among(real: Floats, null: Floats) -> Floats:
+    beaten = np.searchsorted(np.sort(null), real - TIE)
+    return (len(null) - beaten + 1) / (len(null) + 1)
+
+
+def _moderate(estimates: Floats, errors: Floats) -> Floats:
+    """Pull each column's noisy estimate toward the common one, as far as they seem alike.
+
+    None moves by more than two standard errors, so an odd column keeps its own (Efron and Morris's
+    limited translation).
+    """
+    common = estimates.mean()
+    noise = np.mean(np.square(errors))
+    pull = noise / max(estimates.var(), noise)
+    return estimates - np.clip(pull * (estimates - common), -2 * errors, 2 * errors)
