@@ -43,8 +43,12 @@ def pose_problem(
     *,
     task: str = "auto",
     time: TimeOption = None,
+    structured: bool = True,
 ) -> Problem:
-    """Validate the arguments of `fit`. Rows of weight zero are left out."""
+    """Validate the arguments of `fit`. Rows of weight zero are left out.
+
+    A method that neither shuffles nor splits rows has no use for `structured`.
+    """
     if y is None:
         raise InputError("This selector requires y to be passed, but the target y is None.")
     table = as_table(X)
@@ -59,7 +63,8 @@ def pose_problem(
     if table.n_rows < 2:
         raise InputError("Selection needs at least 2 rows; got 1 sample.")
     target = read_target(column, values, task)
-    return Problem(table, target, weights, find_structure(table, target, labels, time))
+    structure = find_structure(table, target, labels, time) if structured else Structure()
+    return Problem(table, target, weights, structure)
 
 
 def per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:

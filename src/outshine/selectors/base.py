@@ -1,6 +1,7 @@
 """What all selectors share: validation at the door, and everything that follows from the record."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,10 +15,13 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from outshine.core.arrays import Mask
+from outshine.core.convert import as_table
+from outshine.core.dependence import TimeOption
 from outshine.core.errors import InputError, check_choice
 from outshine.core.problem import Problem, pose_problem
 from outshine.core.progress import show_progress
 from outshine.core.selection import Guarantee, Selection
+from outshine.core.table import Table
 from outshine.core.target import TASKS
 
 
@@ -39,6 +43,11 @@ class Selector(SelectorMixin, BaseEstimator):
         """Whether the choice depends on the target, which voids a later step's error rate."""
         return True
 
+    @property
+    def _resamples_rows(self) -> bool:
+        """Whether the method shuffles or splits rows, and so must know how they are related."""
+        return True
+
     def fit_problem(self, problem: Problem) -> Self:
         """Fit on validated data, whose task and row structure are already settled."""
         with show_progress(getattr(self, "verbose", False)):
@@ -55,10 +64,24 @@ class Selector(SelectorMixin, BaseEstimator):
         return self
 
     def _fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        time = getattr(self, "time", None)
-        problem = pose_problem(X, y, sample_weight, groups, task=self.settled_task(), time=time)
+        problem = pose_problem(
+            X,
+            y,
+            sample_weight,
+            groups,
+            task=self.settled_task(),
+            time=self._settled_time(),
+            structured=self._resamples_rows,
+        )
         self._remember_columns(X)
         return self.fit_problem(problem)
+
+    def _fit_without_target(self, X: Any, select: Callable[[Table], Selection]) -> Self:
+        table = as_table(X)
+        self._remember_columns(X)
+        self.selection_ = select(table)
+        self.n_features_in_ = table.n_columns
+        return self
 
     def settled_task(self) -> str:
         """The `task` parameter, or what the user's estimator implies."""
@@ -70,6 +93,9 @@ class Selector(SelectorMixin, BaseEstimator):
                 f"task is {task!r}, but the estimator does {implied}. Leave task at 'auto'."
             )
         return task if implied == "auto" else implied
+
+    def _settled_time(self) -> TimeOption:
+        return getattr(self, "time", None)
 
     def _remember_columns(self, X: Any) -> None:
         validate_data(self, _with_uniform_names(X), skip_check_array=True)

@@ -1,0 +1,154 @@
+"""The correlation filter."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from outshine.core.arrays import Floats
+from outshine.core.errors import InputError, check_choice, check_number
+from outshine.core.problem import Problem
+from outshine.core.selection import Selection, decisions_from
+from outshine.core.table import Table
+from outshine.core.target import Target
+from outshine.selectors.base import Selector
+from outshine.selectors.variance import CONSTANT
+from outshine.stats.correlations import (
+    TILE,
+    ComputedCorrelations,
+    Correlations,
+    StoredCorrelations,
+    full_matrix,
+)
+from outshine.stats.moments import constant_columns
+from outshine.stats.pruning import Pruning, prune_in_order, prune_redundant
+from outshine.stats.ranks import average_ranks
+from outshine.stats.standardized import target_basis
+
+MAX_MATRIX_COLUMNS = 20_000
+
+
+class CorrelationFilter(Selector):
+    """Drop constant columns, then one of each pair whose |correlation| is above `threshold`.
+
+    Parameters
+    ----------
+    threshold : float
+    method : "pearson" or "spearman"
+    strategy : "target", "order" or "redundancy"
+        "target" visits columns by falling |correlation with y|, or in column order without a y,
+        and keeps one if it is within the threshold of all those kept. "order" does the same but
+        never looks at y. "redundancy" (Kaneko's rule) takes the most correlated pair at or above
+        the threshold, drops the member more correlated with all remaining columns, and repeats.
+        Only the last two leave a later step's error rate intact.
+    task : "auto", "regression" or "classification"
+
+    Attributes
+    ----------
+    constant_ : array of bool
+    representatives_ : dict
+        For each column dropped as correlated, the kept column that stands for it.
+    correlation_matrix_ : array
+        Computed on demand; NaN for constant columns.
+    """
+
+    def __init__(
+        self,
+        threshold: float = 0.95,
+        method: str = "pearson",
+        strategy: str = "target",
+        *,
+        task: str = "auto",
+    ) -> None:
+        self.threshold = threshold
+        self.method = method
+        self.strategy = strategy
+        self.task = task
+
+    @property
+    def sees_target(self) -> bool:
+        return self.strategy == "target"
+
+    @property
+    def _resamples_rows(self) -> bool:
+        return False
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the correlated columns of `X`. Only the strategy "target" looks at `y`."""
+        if y is None or not self.sees_target:
+            return self._fit_without_target(X, self._filter)
+        return self._fit(X, y)
+
+    @property
+    def correlation_matrix_(self) -> Floats:
+        check_is_fitted(self, "selection_")
+        n_columns = len(self.constant_)
+        if n_columns > MAX_MATRIX_COLUMNS:
+            raise InputError(
+                f"A matrix of {n_columns:,} columns would take {8e-9 * n_columns**2:.0f} GB; the "
+                f"limit is {MAX_MATRIX_COLUMNS:,} columns. Use representatives_, or fewer columns."
+            )
+        matrix = full_matrix(self._correlations, n_columns)
+        np.fill_diagonal(matrix, 1)
+        matrix[self.constant_] = matrix[:, self.constant_] = np.nan
+        return matrix
+
+    def _select(self, problem: Problem) -> Selection:
+        return self._filter(problem.table, problem.target if self.sees_target else None)
+
+    def _filter(self, table: Table, target: Target | None = None) -> Selection:
+        check_number("threshold", self.threshold, 0, 1)
+        check_choice("method", self.method, ("pearson", "spearman"))
+        check_choice("strategy", self.strategy, ("target", "order", "redundancy"))
+        self.constant_ = constant_columns(table)
+        columns = np.flatnonzero(~self.constant_)
+        computed = ComputedCorrelations.of(table, ranks=self.method == "spearman")
+        self._correlations: Correlations = computed
+        if table.n_columns <= min(table.n_rows, 2 * TILE):  # the matrix is smaller than the rows
+            matrix = full_matrix(computed, table.n_columns)
+            self._correlations = StoredCorrelations(matrix, computed.tolerance)
+
+        evidence = {}
+        if target is not None:
+            evidence["target_correlation"] = relevance = self._relevance(computed, target)
+            columns = columns[np.argsort(-relevance[columns].round(12), kind="stable")]
+        pruning = Pruning.untouched(table.n_columns)
+        prune = prune_redundant if self.strategy == "redundancy" else prune_in_order
+        prune(self._correlations, columns, self.threshold, pruning)
+        evidence["partner_correlation"] = np.minimum(pruning.strengths, 1)
+
+        support = ~self.constant_ & (pruning.partners < 0)
+        names, ends = table.names, pruning.representatives()
+        self.representatives_ = {
+            names[j]: names[ends[j]] for j in np.flatnonzero(pruning.partners >= 0)
+        }
+        reasons = tuple(self._reason(j, names, pruning) for j in range(table.n_columns))
+        details = {"threshold": float(self.threshold), "strategy": self.strategy}
+        decisions = decisions_from(support)
+        return Selection(
+            "correlation", names, decisions, reasons, support, evidence, details=details
+        )
+
+    def _relevance(self, correlations: ComputedCorrelations, target: Target) -> Floats:
+        """|Correlation| with a number or two classes; the correlation ratio for more classes."""
+        if self.method == "spearman" and not target.is_classification:
+            target = replace(target, values=average_ranks(target.values[:, None])[:, 0])
+        basis, scores = target_basis(target), correlations.scores
+        explained = scores.explained(basis).sum(axis=1)
+        return np.sqrt(np.minimum(1, explained / np.minimum(scores.dimensions, basis.shape[1])))
+
+    def _reason(self, j: int, names: tuple[str, ...], pruning: Pruning) -> str:
+        if self.constant_[j]:
+            return CONSTANT
+        if pruning.partners[j] < 0:
+            return f"No other kept column correlates with it above {self.threshold:g}."
+        partner, kept = names[pruning.partners[j]], self.representatives_[names[j]]
+        fate = "is kept" if partner == kept else f"in turn gave way to {kept!r}"
+        return f"Correlates {pruning.strengths[j]:.3f} with {partner!r}, which {fate}."
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = False
+        return tags

@@ -1,0 +1,91 @@
+"""Selection by mutual information with the target."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Mask
+from outshine.core.errors import InputError, check_count, check_number
+from outshine.core.problem import Problem
+from outshine.core.seeds import RandomState, as_generator
+from outshine.core.selection import Selection, decisions_from
+from outshine.selectors.base import Selector
+from outshine.stats.information import mutual_information
+from outshine.stats.moments import constant_columns
+
+
+class MutualInformationSelector(Selector):
+    """Keep the columns that each say most about the target on their own. Heuristic.
+
+    Numbers are cut at their quantiles; bits, counts and categories keep their values; gaps are
+    one more value. What a column would score by chance is taken off, so having many values is
+    no advantage.
+
+    Parameters
+    ----------
+    task : "auto", "regression" or "classification"
+    k : int, optional
+        Keep this many columns, or all if there are fewer.
+    percentile : float, optional
+        Keep scores at or above this percentile, but never a score of zero: 90 keeps the top
+        tenth. With neither `k` nor `percentile`, it is 50.
+    random_state : int, generator or None
+        Breaks ties at the k-th place.
+
+    Attributes
+    ----------
+    scores_ : array
+        In nats, from 0 to the entropy of the (binned) target.
+    """
+
+    def __init__(
+        self,
+        task: str = "auto",
+        k: int | None = None,
+        percentile: float | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.task = task
+        self.k = k
+        self.percentile = percentile
+        self.random_state = random_state
+
+    @property
+    def _resamples_rows(self) -> bool:
+        return False
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Score each column of `X` against `y`."""
+        return self._fit(X, y)
+
+    def _select(self, problem: Problem) -> Selection:
+        if self.k is not None and self.percentile is not None:
+            raise InputError("Give either k or percentile, not both.")
+        percentile = 50 if self.percentile is None else self.percentile
+        check_number("percentile", percentile, 0, 100)
+        if self.k is not None:
+            check_count("k", self.k)
+        rng = as_generator(self.random_state)
+        self.scores_ = scores = mutual_information(problem.table, problem.target)
+        if self.k is None:
+            support = (scores >= np.percentile(scores, percentile)) & (scores > 0)
+            rule = f"at or above percentile {percentile:g}"
+        else:
+            support = _top(scores, self.k, constant_columns(problem.table), rng)
+            rule = f"among the top {self.k}"
+        reasons = tuple(
+            f"Mutual information {score:.3g} is {'' if kept else 'not '}{rule}."
+            if score or kept
+            else "It says no more about the target than chance would."
+            for score, kept in zip(scores, support, strict=True)
+        )
+        names, evidence = problem.table.names, {"mutual_information": scores}
+        return Selection(
+            "mutual-information", names, decisions_from(support), reasons, support, evidence
+        )
+
+
+def _top(scores: Floats, k: int, constant: Mask, rng: np.random.Generator) -> Mask:
+    support = np.zeros(len(scores), dtype=bool)
+    support[np.lexsort((rng.random(len(scores)), constant, -scores))[:k]] = True
+    return support

@@ -1,0 +1,86 @@
+"""One F-test per column, at a false discovery rate."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from outshine.core.arrays import Indices
+from outshine.core.dependence import TimeOption
+from outshine.core.errors import check_number
+from outshine.core.problem import Problem
+from outshine.core.seeds import RandomState, as_generator
+from outshine.core.selection import Guarantee, Selection, decisions_from
+from outshine.selectors.base import Selector
+from outshine.stats.f_test import f_test
+from outshine.stats.multiple_testing import benjamini_hochberg
+
+FEWEST_SHUFFLES, MOST_SHUFFLES = 400, 2000
+
+
+class UnivariateFDRSelector(Selector):
+    """Keep columns that pass an F-test on their own, at a false discovery rate of `alpha`.
+
+    It sees straight-line relations and differences of means, and no interactions. The F-test's
+    p-values are too small for dependent rows, and where a column and the target are both skewed
+    or heavy-tailed (a rare bit against a rare class). There they are raised to what shuffles show.
+
+    Parameters
+    ----------
+    alpha : float
+        The level for Benjamini and Hochberg's procedure.
+    task, time, random_state
+        As in every selector.
+
+    Attributes
+    ----------
+    scores_, pvalues_, qvalues_ : arrays
+        F, its p-value, and the lowest `alpha` at which the column is kept.
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.05,
+        *,
+        task: str = "auto",
+        time: TimeOption = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.task = task
+        self.time = time
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Test each column of `X`. Rows with the same label in `groups` are shuffled together."""
+        return self._fit(X, y, groups=groups)
+
+    def n_kept(self, alpha: ArrayLike) -> Indices:
+        """How many columns one level, or each of several, would keep. Nothing is refitted."""
+        check_is_fitted(self, "selection_")
+        return np.searchsorted(np.sort(self.qvalues_), np.asarray(alpha), side="right")
+
+    def _select(self, problem: Problem) -> Selection:
+        check_number("alpha", self.alpha, 0, 1, ends="(]")
+        n_shuffles = int(np.clip(4 / self.alpha, FEWEST_SHUFFLES, MOST_SHUFFLES))
+        test = f_test(problem, n_shuffles, as_generator(self.random_state))
+        self.scores_, self.pvalues_ = test.f, test.pvalues
+        self.qvalues_ = benjamini_hochberg(test.pvalues)
+        support = self.qvalues_ <= self.alpha
+        reasons = tuple(
+            f"F = {f:.3g} gives q = {q:.2g}{' against shuffles' if shuffled else ''}, which is "
+            f"{'within' if kept else 'above'} {self.alpha:g}."
+            for f, q, shuffled, kept in zip(
+                test.f, self.qvalues_, test.shuffled, support, strict=True
+            )
+        )
+        return Selection(
+            "univariate",
+            problem.table.names,
+            decisions_from(support),
+            reasons,
+            support,
+            {"f": test.f, "pvalue": test.pvalues, "qvalue": self.qvalues_},
+            Guarantee("fdr", float(self.alpha)),
+        )

@@ -1,0 +1,57 @@
+"""The variance filter."""
+
+from typing import Any, Self
+
+from outshine.core.errors import check_number
+from outshine.core.problem import Problem
+from outshine.core.selection import Selection, decisions_from
+from outshine.core.table import Table
+from outshine.selectors.base import Selector
+from outshine.stats.moments import column_variances
+
+CONSTANT = "Constant: it has no two different values."
+
+
+class VarianceFilter(Selector):
+    """Drop columns whose variance is at or below `threshold`. It never looks at the target.
+
+    Gaps are left out. A category's variance is half the chance that two rows differ, which for
+    two levels is the variance of a bit.
+
+    Attributes
+    ----------
+    variances_ : array
+        Each column's variance: exactly 0 if it is constant, and infinite if it overflows.
+    """
+
+    def __init__(self, threshold: float = 0.0) -> None:
+        self.threshold = threshold
+
+    @property
+    def sees_target(self) -> bool:
+        return False
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Measure the columns of `X`; `y` is ignored."""
+        return self._fit_without_target(X, self._filter)
+
+    def _select(self, problem: Problem) -> Selection:
+        return self._filter(problem.table)
+
+    def _filter(self, table: Table) -> Selection:
+        check_number("threshold", self.threshold, 0, ends="[)")
+        self.variances_, constant = column_variances(table)
+        # The variance of tiny values underflows to 0, though they differ.
+        support = self.variances_ > self.threshold if self.threshold else ~constant
+        reasons = tuple(
+            CONSTANT
+            if same
+            else f"Variance {variance:.3g} is {'' if kept else 'not '}above {self.threshold:g}."
+            for variance, same, kept in zip(self.variances_, constant, support, strict=True)
+        )
+        evidence = {"variance": self.variances_}
+        details = {"threshold": float(self.threshold)}
+        decisions = decisions_from(support)
+        return Selection(
+            "variance", table.names, decisions, reasons, support, evidence, details=details
+        )
