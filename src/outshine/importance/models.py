@@ -18,9 +18,19 @@ from outshine.core.table import Column, Table
 from outshine.importance.dialects import FORESTS, coefficients, dialect_of
 
 # Settings that point at columns, which a round reorders and doubles.
-COLUMN_PARAMETERS = frozenset(
-    ["cat_features", "categorical_feature", "categorical_features", "feature_types", "feature_weights", "ignored_features", "interaction_constraints", "interaction_cst", "monotone_constraints", "monotonic_cst", "transformers"]
-)
+COLUMN_PARAMETERS = {
+    "cat_features",
+    "categorical_feature",
+    "categorical_features",
+    "feature_types",
+    "feature_weights",
+    "ignored_features",
+    "interaction_constraints",
+    "interaction_cst",
+    "monotone_constraints",
+    "monotonic_cst",
+    "transformers",
+}
 ANY_MODEL = "Use the importance 'permutation', which suits any model."
 
 

@@ -1,0 +1,199 @@
+"""Adjusted importance: each column against its own shadow, tree by tree."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from outshine.core.arrays import Floats, Indices
+from outshine.core.dependence import TimeOption
+from outshine.core.errors import InputError, check_choice, check_count, check_number
+from outshine.core.parallel import run_tasks
+from outshine.core.problem import Problem
+from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
+from outshine.core.selection import Selection, decisions_from
+from outshine.forest.forest import bootstrap_draws
+from outshine.forest.trees import Sample, Settings
+from outshine.importance.rounds import Plan, Source
+from outshine.importance.sources import make_source
+from outshine.selectors.base import RowAwareSelector
+from outshine.selectors.calibration import UNCALIBRATED, calibrated, run_shadow_test
+from outshine.stats.bootstrap import bootstrap_means
+
+N_TREES = 100
+
+
+class AdjustedImportanceSelector(RowAwareSelector):
+    """Keep the columns whose importance reliably exceeds their own shadow's.
+
+    Each permutation shuffles every column on its own and grows 100 extra trees, which keep their
+    seeds. In each tree, a column's adjusted importance is its own less its shadow's. The mean over
+    the trees is bootstrapped, and the survivors go round again until nothing changes. That
+    published test keeps noise, so by default a column must also pass `ShadowSelector`'s.
+
+    Parameters
+    ----------
+    estimator : a model with the importance asked for, or None for the built-in extra trees. Only
+        a scikit-learn forest's gain comes tree by tree; otherwise each permutation is one draw.
+    task : "auto", "regression" or "classification". An estimator decides it.
+    n_permutations : shuffles in each pass.
+    n_bootstraps : resamples of the trees.
+    threshold : the largest share of bootstrap means at or below zero that a kept column may have.
+    aggregate : "average" takes each tree's mean over the permutations; "stack" keeps them all.
+    normalize : scale each tree's adjusted importances so that their magnitudes sum to 1.
+    max_iter : the most passes, or None for as many as it takes.
+    alpha : the shadow test's false discovery rate.
+    importance : "gain", "permutation" or "shap".
+    calibrate : False gives the published procedure, which is heuristic.
+    time : the column that orders the rows, or True if they are in time order already.
+
+    Attributes
+    ----------
+    importances_, deviations_ : the mean and standard deviation of each column's bootstrap means.
+    bootstrap_distribution_ : those means, `[bootstrap, column]`, from the column's last pass.
+    negative_rates_ : their share at or below zero.
+    kept_per_pass_ : how many columns each pass kept.
+    n_iter_ : the passes made.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        task: str = "auto",
+        n_permutations: int = 10,
+        n_bootstraps: int = 1000,
+        threshold: float = 0.0,
+        aggregate: str = "average",
+        normalize: bool = False,
+        max_iter: int | None = None,
+        alpha: float = 0.05,
+        random_state: RandomState = None,
+        *,
+        importance: str = "gain",
+        calibrate: bool = True,
+        time: TimeOption = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.task = task
+        self.n_permutations = n_permutations
+        self.n_bootstraps = n_bootstraps
+        self.threshold = threshold
+        self.aggregate = aggregate
+        self.normalize = normalize
+        self.max_iter = max_iter
+        self.alpha = alpha
+        self.random_state = random_state
+        self.importance = importance
+        self.calibrate = calibrate
+        self.time = time
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _select(self, problem: Problem) -> Selection:
+        self._check_parameters()
+        rng = as_generator(self.random_state)
+        test_seed = draw_seed(rng)
+        last_pass = self._run_passes(problem, rng)
+        rates, support = self.negative_rates_, self.negative_rates_ <= self.threshold
+        published = Selection(
+            method="adjusted",
+            names=problem.table.names,
+            decisions=decisions_from(support),
+            reasons=tuple(
+                f"In pass {number}, it did no better than its shadow in {rate:.1%} of bootstraps."
+                for number, rate in zip(last_pass, rates, strict=True)
+            ),
+            support=support,
+            evidence={
+                "importance": self.importances_,
+                "deviation": self.deviations_,
+                "negative_rate": rates,
+            },
+            guarantee=UNCALIBRATED,
+            details={"kept_per_pass": self.kept_per_pass_, "threshold": float(self.threshold)},
+        )
+        if not self.calibrate:
+            return published
+        test = run_shadow_test(
+            problem, self.alpha, self.estimator, self.importance, test_seed, self.n_jobs
+        )
+        return calibrated(published, test)
+
+    def _run_passes(self, problem: Problem, rng: np.random.Generator) -> Indices:
+        """Set the fitted attributes, and return the last pass that each column took part in."""
+        n_trees = N_TREES if self.estimator is None else None
+        trees = _bagged_extra_trees if self.importance == "permutation" else _extra_trees
+        source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs, trees)
+        n_columns = problem.table.n_columns
+        self.importances_, self.deviations_, self.negative_rates_ = np.empty((3, n_columns))
+        self.bootstrap_distribution_ = np.empty((self.n_bootstraps, n_columns), np.float32)
+        self.kept_per_pass_: list[int] = []
+        active, last_pass = np.arange(n_columns), np.zeros(n_columns, dtype=np.intp)
+        while len(active) and len(self.kept_per_pass_) != self.max_iter:
+            means = bootstrap_means(self._adjusted(source, active, rng), self.n_bootstraps, rng)
+            self.bootstrap_distribution_[:, active] = means
+            self.importances_[active] = means.mean(axis=0, dtype=np.float64)
+            self.deviations_[active] = means.std(axis=0)
+            self.negative_rates_[active] = np.mean(means <= 0, axis=0)
+            last_pass[active] += 1
+            survives = self.negative_rates_[active] <= self.threshold
+            self.kept_per_pass_.append(int(survives.sum()))
+            if survives.all():
+                break
+            active = active[survives]
+        self.n_iter_ = len(self.kept_per_pass_)
+        return last_pass
+
+    def _adjusted(self, source: Source, columns: Indices, rng: np.random.Generator) -> Floats:
+        """Return one pass's `[tree, column]`."""
+        shared = Pass(source, Plan(columns, "separately"), draw_seed(rng), self.normalize)
+        seeds = draw_seeds(rng, self.n_permutations)
+        parts = run_tasks(_permute, shared, seeds, self.n_jobs, "Permutations")
+        if self.aggregate == "average" and min(map(len, parts)) > 1:
+            return sum(parts[1:], parts[0].astype(np.float64)) / len(parts)
+        if sum(map(len, parts)) == 1:
+            raise InputError(
+                "This model gives one importance per permutation, and one cannot be "
+                "bootstrapped. Raise n_permutations."
+            )
+        return np.concatenate(parts)
+
+    def _check_parameters(self) -> None:
+        check_count("n_permutations", self.n_permutations)
+        check_count("n_bootstraps", self.n_bootstraps)
+        check_number("threshold", self.threshold, 0, 1)
+        check_choice("aggregate", self.aggregate, ("average", "stack"))
+        check_number("alpha", self.alpha, 0, 1, ends="()")
+        if self.max_iter is not None:
+            check_count("max_iter", self.max_iter)
+        for name in ("normalize", "calibrate"):
+            check_choice(name, getattr(self, name), (True, False))
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    source: Source
+    plan: Plan
+    tree_seed: int
+    normalize: bool
+
+
+def _permute(shared: Pass, seed: int) -> NDArray[np.float32]:
+    real, shadow = shared.source.draw_trees(seed, shared.tree_seed, shared.plan)
+    adjusted = real - shadow
+    if shared.normalize:
+        totals = np.abs(adjusted).sum(axis=1, keepdims=True)
+        adjusted /= np.where(totals > 0, totals, 1.0)
+    return adjusted.astype(np.float32)
+
+
+def _extra_trees(sample: Sample) -> Settings:
+    return Settings(max(1, round(len(sample.codes) ** 0.5)), n_draws=0, random_cuts=True)
+
+
+def _bagged_extra_trees(sample: Sample) -> Settings:
+    """Permutation needs rows that a tree has not seen."""
+    return _extra_trees(sample)._replace(n_draws=bootstrap_draws(sample))

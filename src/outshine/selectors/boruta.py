@@ -1,0 +1,135 @@
+"""Boruta: all columns that beat the best shadow more often than not."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from outshine.core.arrays import Indices
+from outshine.core.dependence import TimeOption
+from outshine.core.errors import check_choice, check_count, check_number
+from outshine.core.problem import Problem
+from outshine.core.seeds import RandomState, as_generator, draw_seed
+from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
+from outshine.importance.rounds import Plan
+from outshine.importance.sources import make_source
+from outshine.selectors.base import RowAwareSelector
+from outshine.selectors.calibration import run_shadow_test
+from outshine.selectors.hit_counting import HitCounter, decide, shallow_trees
+
+
+class BorutaSelector(RowAwareSelector):
+    """Keep the columns that outdo their shuffled copies round after round.
+
+    Each round shuffles every column on its own. A hit is an importance above `percentile` of the
+    shadows'. Hits are tested against a fair coin, and rejected columns leave. That published
+    test confirms noise, so by default a column must also pass `ShadowSelector`'s.
+
+    Parameters
+    ----------
+    estimator : a model with the importance asked for, or None for the built-in forest.
+    task : "auto", "regression" or "classification". An estimator decides it.
+    n_iterations : the most rounds to draw.
+    alpha : the hit test's level, and the shadow test's false discovery rate.
+    include_tentative : keep the Tentative columns too. The result is then heuristic.
+    percentile : of the shadows' importances; 100 is the best shadow.
+    n_estimators : trees per round. "auto" sizes the built-in forest by the columns left, and
+        leaves an estimator as it is.
+    importance : "gain", "permutation" or "shap".
+    calibrate : False gives the published procedure, which is heuristic.
+    rough_fix : settle Tentative columns by their median importance. The result is then heuristic.
+    time : the column that orders the rows, or True if they are in time order already.
+
+    Attributes
+    ----------
+    decision_ : "Confirmed", "Tentative" or "Rejected", for each column.
+    hits_ : the rounds in which each column beat the shadows.
+    ranking_ : 1 for Confirmed, 2 for Tentative, and then the rejected, best first.
+    importance_history_ : `[round, column]`, NaN once a column is rejected.
+    n_iter_ : the rounds drawn.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        task: str = "auto",
+        n_iterations: int = 100,
+        alpha: float = 0.05,
+        include_tentative: bool = False,
+        percentile: float = 100,
+        n_estimators: int | str = "auto",
+        random_state: RandomState = None,
+        *,
+        importance: str = "gain",
+        calibrate: bool = True,
+        rough_fix: bool = False,
+        time: TimeOption = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.task = task
+        self.n_iterations = n_iterations
+        self.alpha = alpha
+        self.include_tentative = include_tentative
+        self.percentile = percentile
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+        self.importance = importance
+        self.calibrate = calibrate
+        self.rough_fix = rough_fix
+        self.time = time
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _select(self, problem: Problem) -> Selection:
+        self._check_parameters()
+        rng = as_generator(self.random_state)
+        test_seed = draw_seed(rng)
+        n_trees = None if self.n_estimators == "auto" else int(self.n_estimators)
+        is_auto = n_trees is None and self.estimator is None
+        counter = HitCounter(
+            self.n_iterations, "n_iterations", self.alpha, self.percentile, is_auto
+        )
+        tally = counter.run(
+            make_source(
+                problem, self.estimator, self.importance, n_trees, self.n_jobs, shallow_trees
+            ),
+            Plan(n_jobs=self.n_jobs),
+            problem.table,
+            rng,
+        )
+        test = None
+        if self.calibrate:
+            test = run_shadow_test(
+                problem, self.alpha, self.estimator, self.importance, test_seed, self.n_jobs
+            )
+        selection = decide("boruta", problem.table.names, tally, test, self.rough_fix)
+        self.hits_, self.importance_history_ = tally.hits, tally.history
+        self.n_iter_, self.ranking_ = len(tally.history), _ranking(selection)
+        if not self.include_tentative:
+            return selection
+        return replace(
+            selection,
+            support=np.array(selection.decisions) != REJECTED,
+            guarantee=Guarantee(note="Tentative columns are kept, and no error rate covers them."),
+        )
+
+    def _check_parameters(self) -> None:
+        check_count("n_iterations", self.n_iterations)
+        check_number("alpha", self.alpha, 0, 1, ends="()")
+        check_number("percentile", self.percentile, 0, 100, ends="(]")
+        if self.n_estimators != "auto":
+            check_count("n_estimators, unless 'auto',", self.n_estimators)
+        for name in ("include_tentative", "calibrate", "rough_fix"):
+            check_choice(name, getattr(self, name), (True, False))
+
+
+def _ranking(selection: Selection) -> Indices:
+    """Among the rejected, those that lasted longer come first."""
+    decisions, evidence = np.array(selection.decisions), selection.evidence
+    ranking = np.where(decisions == CONFIRMED, 1, 2)
+    order = np.lexsort((-evidence["importance"], -evidence["rounds"]))
+    rejected = order[decisions[order] == REJECTED]
+    ranking[rejected] = 2 + np.any(decisions == TENTATIVE) + np.arange(len(rejected))
+    return ranking

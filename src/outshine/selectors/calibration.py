@@ -1,0 +1,50 @@
+"""The second test that the published shadow methods need, as on their own they confirm noise."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from outshine.core.problem import Problem
+from outshine.core.selection import CONFIRMED, TENTATIVE, Guarantee, Selection
+from outshine.selectors.shadow import ShadowSelector
+
+UNCALIBRATED = Guarantee(
+    note="The published procedure reuses the same rows in every round, so it can confirm noise."
+)
+
+
+def run_shadow_test(
+    problem: Problem, level: float, estimator: Any, importance: str, seed: int, n_jobs: int | None
+) -> Selection:
+    """Test all columns afresh, by the built-in forest's gain unless there is an estimator."""
+    importance = "gain" if estimator is None else importance
+    selector = ShadowSelector(
+        fdr=level, estimator=estimator, importance=importance, random_state=seed, n_jobs=n_jobs
+    )
+    return selector.fit_problem(problem).selection_
+
+
+def calibrated(published: Selection, test: Selection | None, failed: str = TENTATIVE) -> Selection:
+    """Keep Confirmed only what `test` also selects; the rest of them become `failed`."""
+    if test is None:
+        return published
+    qvalues = test.evidence["qvalue"]
+    decisions, reasons = list(published.decisions), list(published.reasons)
+    for j in np.flatnonzero(published.support):
+        if test.support[j]:
+            reasons[j] += f" It also passes the shadow test (q = {qvalues[j]:.2g})."
+        else:
+            decisions[j] = failed
+            reasons[j] += (
+                f" But it fails the shadow test (q = {qvalues[j]:.2g}), so that may be chance."
+            )
+    return replace(
+        published,
+        decisions=tuple(decisions),
+        reasons=tuple(reasons),
+        support=np.array(decisions) == CONFIRMED,
+        evidence={**published.evidence, "qvalue": qvalues},
+        guarantee=test.guarantee,
+        findings=published.findings + test.findings,
+    )

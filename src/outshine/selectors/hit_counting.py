@@ -1,0 +1,161 @@
+"""The rounds that BorutaSelector and BorutaSHAP share, and the decisions that follow from them."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.findings import Finding
+from outshine.core.progress import track
+from outshine.core.seeds import draw_seed
+from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
+from outshine.core.table import Table
+from outshine.forest.forest import bootstrap_draws
+from outshine.forest.trees import Sample, Settings
+from outshine.importance.rounds import Plan, Source
+from outshine.selectors.calibration import UNCALIBRATED, calibrated
+from outshine.stats.hit_test import (
+    MIN_SHADOWS,
+    beats_median,
+    hit_threshold,
+    judge_hits,
+    rounds_needed,
+)
+
+ROUGH_FIX = Guarantee(note="The rough fix settles columns without a test.")
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """What the rounds showed. Histories are `[round, column]`, and NaN once a column has left."""
+
+    history: Floats
+    shadow_history: Floats
+    shadow_summary: dict[str, Floats]
+    thresholds: Floats
+    hits: Indices
+    confirmed: Mask
+    rejected: Mask
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True)
+class HitCounter:
+    """`rounds_name` is what the selector calls `max_rounds`. `auto_trees` sizes each forest."""
+
+    max_rounds: int
+    rounds_name: str
+    alpha: float
+    percentile: float
+    auto_trees: bool
+    standardise: bool = False
+
+    def run(self, source: Source, plan: Plan, table: Table, rng: np.random.Generator) -> Tally:
+        """Draw rounds without the rejected columns, until all are settled."""
+        n_columns = table.n_columns
+        findings = self._check_rounds(n_columns)
+        hits = np.zeros(n_columns, dtype=np.intp)
+        confirmed, rejected = np.zeros((2, n_columns), dtype=bool)
+        rounds, thresholds = [], []
+        plan = replace(plan, shadows="separately", min_shadows=MIN_SHADOWS)
+        for n_rounds in track(range(1, self.max_rounds + 1), self.max_rounds, "Boruta rounds"):
+            active = np.flatnonzero(~rejected)
+            n_trees = count_trees(table.n_rows, len(active)) if self.auto_trees else plan.n_trees
+            drawn = source.draw_round(
+                draw_seed(rng), replace(plan, columns=active, n_trees=n_trees)
+            )
+            real, shadow = _z_scores(*drawn) if self.standardise else drawn
+            rounds.append((active, real, shadow))
+            thresholds.append(hit_threshold(shadow, self.percentile))
+            hits[active] += real > thresholds[-1]
+            above, below = judge_hits(hits, n_rounds, self.alpha, n_columns)
+            confirmed |= above & ~rejected
+            rejected |= below & ~confirmed
+            if np.all(confirmed | rejected):
+                break
+        history, shadow_history = np.full((2, len(rounds), n_columns), np.nan)
+        for i, (active, real, shadow) in enumerate(rounds):
+            history[i, active], shadow_history[i, active] = real, shadow[: len(active)]
+        summary = {
+            name: np.array([getattr(np, name)(shadow) for _, _, shadow in rounds])
+            for name in ("max", "min", "mean", "median")
+        }
+        bars = np.array(thresholds)
+        return Tally(history, shadow_history, summary, bars, hits, confirmed, rejected, findings)
+
+    def _check_rounds(self, n_columns: int) -> tuple[Finding, ...]:
+        needed = rounds_needed(self.alpha, n_columns)
+        if self.max_rounds >= needed:
+            return ()
+        message = (
+            f"{self.max_rounds} rounds cannot settle any of {n_columns:,} columns at the level "
+            f"{self.alpha:g}, so all stay Tentative. Set {self.rounds_name} to at least {needed}."
+        )
+        warnings.warn(message, UserWarning, stacklevel=2)
+        return (Finding("too-few-rounds", None, message),)
+
+
+def shallow_trees(sample: Sample) -> Settings:
+    """Splits of a few rows take most of the time, and add the same noise to every column."""
+    n_columns, n_rows = sample.codes.shape
+    extra_for_classes = int(math.log2(max(2, sample.n_classes))) - 1
+    return Settings(
+        n_candidates=round(n_columns**0.5),
+        n_draws=bootstrap_draws(sample),
+        max_depth=max(7, round(math.log2(n_rows)) - 4) + extra_for_classes,
+        min_rows_to_split=min(max(2, n_rows // 64), 24),
+    )
+
+
+def count_trees(n_rows: int, n_columns: int) -> int:
+    """Enough to try each column as often, however many there are; more where trees are cheap."""
+    return max(48, round(6 * (2 * n_columns) ** 0.5), min(200, 40_000 // n_rows))
+
+
+def decide(
+    method: str, names: tuple[str, ...], tally: Tally, test: Selection | None, rough_fix: bool
+) -> Selection:
+    """Apply the hit test, the rough fix if asked for, and then the shadow test if it was run."""
+    n_rounds = np.sum(~np.isnan(tally.history), axis=0)
+    decisions = np.select([tally.confirmed, tally.rejected], [CONFIRMED, REJECTED], TENTATIVE)
+    verdicts = {
+        CONFIRMED: "significantly more than half",
+        REJECTED: "significantly fewer than half",
+        TENTATIVE: "which does not settle it",
+    }
+    reasons = [
+        f"Beat the shadows in {hits} of {rounds} rounds, {verdicts[decision]}."
+        for hits, rounds, decision in zip(tally.hits, n_rounds, decisions, strict=True)
+    ]
+    if rough_fix:
+        unsettled = np.flatnonzero(decisions == TENTATIVE)
+        passes = beats_median(tally.history[:, unsettled], tally.thresholds)
+        decisions[unsettled] = np.where(passes, CONFIRMED, REJECTED)
+        for j, passed in zip(unsettled, passes, strict=True):
+            reasons[j] += f" Rough fix: its median {'beats' if passed else 'does not beat'} theirs."
+    importance = np.nanmedian(tally.history, axis=0)
+    published = Selection(
+        method=method,
+        names=names,
+        decisions=tuple(decisions.tolist()),
+        reasons=tuple(reasons),
+        support=decisions == CONFIRMED,
+        evidence={"importance": importance, "hits": tally.hits * 1.0, "rounds": n_rounds * 1.0},
+        guarantee=UNCALIBRATED,
+        findings=tally.findings,
+        details={
+            "history_by_column": tally.history,
+            **{f"shadow_{name}": tally.shadow_summary[name] for name in ("min", "mean", "max")},
+        },
+    )
+    if rough_fix:
+        return replace(calibrated(published, test, failed=REJECTED), guarantee=ROUGH_FIX)
+    return calibrated(published, test)
+
+
+def _z_scores(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
+    both = np.concatenate([real, shadow])
+    mean, deviation = both.mean(), both.std() or 1.0
+    return (real - mean) / deviation, (shadow - mean) / deviation

@@ -1,0 +1,103 @@
+"""Recursive feature elimination."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from outshine.core.dependence import TimeOption
+from outshine.core.errors import check_count, check_number
+from outshine.core.problem import Problem
+from outshine.core.progress import track
+from outshine.core.seeds import RandomState, as_generator, draw_seed
+from outshine.core.selection import Selection, decisions_from
+from outshine.importance.rounds import Plan
+from outshine.importance.sources import make_source
+from outshine.selectors.base import RowAwareSelector
+
+N_TREES = 200
+
+
+class RFESelector(RowAwareSelector):
+    """Refit a model again and again, each time without its least important columns.
+
+    This is heuristic: it keeps the number asked for, whether they matter or not.
+
+    Parameters
+    ----------
+    estimator : a model with the importance asked for, or None for 200 built-in trees. A linear
+        model sees standardised columns, so that units never matter.
+    task : "auto", "regression" or "classification". An estimator decides it.
+    n_features_to_select : a count, or a share of the columns; half by default.
+    step : how many columns to remove after each fit, or what share of the original number.
+    importance : "gain" (or a linear model's coefficients), "permutation" or "shap".
+    time : the column that orders the rows, or True if they are in time order already.
+
+    Attributes
+    ----------
+    ranking_ : 1 for the kept columns, 2 for the last to be removed, and so on.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        task: str = "auto",
+        n_features_to_select: float | None = None,
+        step: float = 1,
+        random_state: RandomState = None,
+        *,
+        importance: str = "gain",
+        time: TimeOption = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.estimator = estimator
+        self.task = task
+        self.n_features_to_select = n_features_to_select
+        self.step = step
+        self.random_state = random_state
+        self.importance = importance
+        self.time = time
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def _select(self, problem: Problem) -> Selection:
+        n_columns = problem.table.n_columns
+        wanted = 0.5 if self.n_features_to_select is None else self.n_features_to_select
+        n_wanted = _as_count("n_features_to_select", wanted, n_columns)
+        sizes = [*range(n_columns, n_wanted, -_as_count("step", self.step, n_columns)), n_wanted]
+        rng = as_generator(self.random_state)
+        n_trees = N_TREES if self.estimator is None else None
+        source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs)
+        active, ranking = np.arange(n_columns), np.ones(n_columns, dtype=np.intp)
+        importances = np.empty(n_columns)
+        # The last fit removes nothing. It orders the columns that are kept.
+        for fit, size in enumerate(track([*sizes[1:], n_wanted], len(sizes), "Eliminating")):
+            plan = Plan(active, shadows="none", n_jobs=self.n_jobs)
+            importances[active] = source.draw_round(draw_seed(rng), plan).real
+            order = active[np.lexsort((rng.random(len(active)), -importances[active]))]
+            ranking[order[size:]] = len(sizes) - fit
+            active = np.sort(order[:size])
+        self.ranking_ = ranking
+        kept = f"Among the last {len(active):,} columns left."
+        if n_wanted >= n_columns:
+            kept = f"Kept, as {n_wanted:,} columns were asked for and there are {n_columns:,}."
+        return Selection(
+            method="rfe",
+            names=problem.table.names,
+            decisions=decisions_from(ranking == 1),
+            reasons=tuple(
+                kept if rank == 1 else f"Among the least important of {sizes[-rank]:,} columns."
+                for rank in ranking
+            ),
+            support=ranking == 1,
+            evidence={"score": -1.0 * ranking, "ranking": 1.0 * ranking, "importance": importances},
+        )
+
+
+def _as_count(name: str, value: float, n_columns: int) -> int:
+    if isinstance(value, Integral):
+        check_count(name, value)
+        return int(value)
+    check_number(f"{name}, unless a whole number,", value, 0, 1, ends="(]")
+    return max(1, int(round(value * n_columns, 9)))
