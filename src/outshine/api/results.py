@@ -1,0 +1,274 @@
+"""What the jobs return: plain records, with ways to show, question, save and reuse them."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from outshine.api import exports, views
+from outshine.api.explain import explain
+from outshine.api.layout import Layout
+from outshine.api.reuse import SelectedColumns, cut_file
+from outshine.core.findings import Finding
+from outshine.core.records import SET_ASIDE, Contest, Study, Validation
+from outshine.core.selection import Selection
+from outshine.core.target import Task
+from outshine.io import stored
+from outshine.io.cutting import check_output_name
+from outshine.io.writing import PathLike, check_outputs, write_files
+from outshine.report import page
+from outshine.report.wording import methods_paragraph
+from outshine.study.prepare import Prepared
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `select` found. `study` is the whole record; `inputs` are never written over."""
+
+    study: Study
+    inputs: tuple[Path, ...] = ()
+
+    FILES = (stored.FILE_NAME, "columns.csv", "report.html")
+
+    @property
+    def selected(self) -> list[str]:
+        """The columns that matter, strongest first."""
+        return self.study.selection.selected
+
+    @property
+    def shortlist(self) -> list[str] | None:
+        """The few columns that predict about as well as all. None after a quick run."""
+        shortlist = self.study.shortlist
+        return None if shortlist is None else [entry.name for entry in shortlist.entries]
+
+    @property
+    def validation(self) -> Validation | None:
+        """Scores on rows that selection never saw. None after a quick run, or on too few rows."""
+        return self.study.validation
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.study.findings
+
+    @property
+    def methods_paragraph(self) -> str:
+        """What was done, for a paper: with versions, seed, data hash and command."""
+        return methods_paragraph(self.study)
+
+    @property
+    def transformer(self) -> SelectedColumns:
+        """A scikit-learn transformer that keeps the selected columns of any frame, by name."""
+        return SelectedColumns.of(self.study)
+
+    @property
+    def shortlist_transformer(self) -> SelectedColumns:
+        return SelectedColumns.of(self.study, shortlist=True)
+
+    def transform(self, table: Any, *, shortlist: bool = False) -> Any:
+        """Cut a data frame down to the selected columns, or to the short list."""
+        return SelectedColumns.of(self.study, shortlist=shortlist).transform(table)
+
+    def apply(
+        self,
+        table: PathLike,
+        out: PathLike,
+        *,
+        shortlist: bool = False,
+        keep: Sequence[str] | str = (),
+        smiles: str | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        """Write a file's identifiers and selected columns to `out`, every cell as it was.
+
+        `keep` names more columns to carry along, and `smiles` the column of structures if it has
+        another name in this file.
+        """
+        inputs = [*self.inputs, table]
+        check_output_name(out)
+        check_outputs([out], inputs)
+        cut, findings = cut_file(
+            self.study,
+            table,
+            shortlist=shortlist,
+            keep=[keep] if isinstance(keep, str) else keep,
+            smiles=smiles,
+            sheet=sheet,
+            encoding=encoding,
+            n_jobs=n_jobs,
+        )
+        for finding in findings:
+            warnings.warn(finding.message, stacklevel=2)
+        write_files({out: cut.to_bytes(out)}, inputs)
+
+    def why(self, name: str) -> str:
+        """Say what became of any column of the table, and on what evidence."""
+        return explain(self.study, str(name))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per column: the strongest first, and those set aside last."""
+        study = self.study
+        aside = pd.Series(study.set_aside, dtype=str).rename_axis("column").to_frame("reason")
+        frame = pd.concat(
+            [study.selection.to_frame(), aside.assign(decision=SET_ASIDE, selected=False)]
+        )
+        if self.shortlist is not None:
+            frame.insert(3, "shortlist", frame.index.isin(self.shortlist))
+        if study.validation and study.validation.stability:
+            chosen = study.validation.stability.frequencies
+            shares = {name: chosen.get(name, 0.0) for name in study.selection.names}
+            frame.insert(frame.shape[1] - 1, "stability", pd.Series(shares))
+        return frame.astype({"rank": "Int64"})
+
+    def to_json(self) -> str:
+        """The text of selection.json."""
+        return stored.to_json(self.study)
+
+    def files(self, folder: PathLike) -> dict[Path, str]:
+        """What `save` writes, by path."""
+        contents = self.to_json(), stored.columns_csv(self.study), page.render_page(self.study)
+        return dict(zip(paths_in(folder, self.FILES), contents, strict=True))
+
+    def save(self, folder: PathLike) -> None:
+        """Write selection.json, columns.csv and report.html: all three, or none."""
+        write_files(self.files(folder), self.inputs)
+
+    def __repr__(self) -> str:
+        return str(views.study_view(self.study, Layout()))
+
+    def _repr_html_(self) -> str:
+        return page.render_summary(self.study)
+
+
+def load(folder: PathLike) -> Result:
+    """Read back what `save` or `--out` wrote: a folder, or the selection.json in it."""
+    return Result(stored.read_study(folder))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` found. `contest` is the whole record."""
+
+    contest: Contest
+    inputs: tuple[Path, ...] = ()
+
+    FILES = ("comparison.json", "comparison.csv", "comparison.html")
+
+    @property
+    def selections(self) -> dict[str, Selection]:
+        return {entry.name: entry.selection for entry in self.contest.contenders}
+
+    @property
+    def selected(self) -> dict[str, list[str]]:
+        """Each method's columns, strongest first."""
+        return {name: selection.selected for name, selection in self.selections.items()}
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.contest.findings
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per method: columns kept, score and its interval, stability and time."""
+        rows = [
+            {
+                "method": entry.name,
+                "n_selected": len(entry.selection.selected),
+                "score": entry.validation.score,
+                "low": entry.validation.interval[0],
+                "high": entry.validation.interval[1],
+                "stability": entry.validation.stability and entry.validation.stability.index,
+                "seconds": entry.seconds,
+                "guarantee": str(entry.selection.guarantee),
+            }
+            for entry in self.contest.contenders
+        ]
+        return pd.DataFrame(rows).astype({"stability": float}).set_index("method")
+
+    def agreement(self) -> pd.DataFrame:
+        """Which method kept which column, with the columns that most kept first."""
+        votes = exports.votes(self.contest)
+        index = pd.Index(list(votes), name="column")
+        return pd.DataFrame(list(votes.values()), index, list(self.selections), dtype=bool)
+
+    def to_json(self) -> str:
+        """The text of comparison.json."""
+        return exports.contest_json(self.contest)
+
+    def files(self, folder: PathLike) -> dict[Path, str]:
+        """What `save` writes, by path."""
+        contest = self.contest
+        contents = self.to_json(), exports.votes_csv(contest), page.render_contest(contest)
+        return dict(zip(paths_in(folder, self.FILES), contents, strict=True))
+
+    def save(self, folder: PathLike) -> None:
+        """Write comparison.json, comparison.csv and comparison.html: all three, or none."""
+        write_files(self.files(folder), self.inputs)
+
+    def __repr__(self) -> str:
+        return str(views.contest_view(self.contest, Layout()))
+
+    def _repr_html_(self) -> str:
+        return page.render_contest_summary(self.contest)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Checkup:
+    """What `check` found. Iterating gives the findings.
+
+    `candidates` are the columns that `select` would choose from, before any computed from SMILES;
+    `set_aside` gives the reason for each of the others.
+    """
+
+    source: str
+    target: str
+    task: Task
+    n_rows: int
+    candidates: tuple[str, ...]
+    set_aside: Mapping[str, str]
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def of(cls, prepared: Prepared) -> Self:
+        table, target = prepared.problem.table, prepared.problem.target
+        return cls(
+            source=prepared.source,
+            target=target.name,
+            task=target.task,
+            n_rows=table.n_rows,
+            candidates=tuple(table.names),
+            set_aside=prepared.set_aside,
+            findings=prepared.findings,
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per finding."""
+        rows = [(finding.kind, finding.column, finding.message) for finding in self]
+        return pd.DataFrame(rows, columns=["kind", "column", "message"])
+
+    def to_json(self) -> str:
+        return exports.record_json(self)
+
+    def view(self, layout: Layout) -> Layout:
+        views.add_table(layout, self.source, self.n_rows, len(self.candidates), self.set_aside)
+        views.add_task(layout, self.target, self.task, self.findings)
+        views.add_set_aside(layout, self.set_aside)
+        if not views.add_findings(layout, self.findings, fold=False):
+            layout.gap().paragraph("The checks found nothing to report.")
+        return layout
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self.findings)
+
+    def __len__(self) -> int:
+        return len(self.findings)
+
+    def __repr__(self) -> str:
+        return str(self.view(Layout()))
+
+
+def paths_in(folder: PathLike, names: Sequence[str]) -> list[Path]:
+    return [Path(folder) / name for name in names]

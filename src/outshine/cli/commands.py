@@ -1,0 +1,126 @@
+"""What each command does. Each takes its command line, for the record, and the typed options."""
+
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from outshine import api
+from outshine.api.jobs import input_files
+from outshine.api.layout import Layout
+from outshine.api.results import paths_in
+from outshine.api.reuse import cut_file
+from outshine.api.views import contest_view, study_view
+from outshine.cli.decoys import count_decoys, table_with_decoys
+from outshine.cli.process import Outcome
+from outshine.core.parallel import count_threads
+from outshine.core.records import Contest, Study
+from outshine.io.cutting import check_output_name
+from outshine.io.writing import check_outputs
+from outshine.report.labels import counted
+from outshine.study.methods import parse_settings
+
+Record = TypeVar("Record", Study, Contest)
+
+# Longer lines are hard to read.
+MAX_WIDTH = 110
+
+
+def select(
+    command: str,
+    *,
+    out: str | None = None,
+    as_json: bool = False,
+    top: int | None = None,
+    **given: Any,
+) -> Outcome:
+    _check_folder(out, api.Result.FILES, given)
+    result = api.select(**_keywords(given), verbose=False)
+    result = replace(result, study=_recorded(result.study, command=command))
+    output = result.to_json() if as_json else study_view(result.study, _layout(), top)
+    return _outcome(result, output, out)
+
+
+def compare(
+    command: str,
+    *,
+    out: str | None = None,
+    as_json: bool = False,
+    top: int | None = None,
+    **given: Any,
+) -> Outcome:
+    _check_folder(out, api.Comparison.FILES, given)
+    comparison = api.compare(**_keywords(given), verbose=False)
+    comparison = replace(comparison, contest=_recorded(comparison.contest, command=command))
+    output = comparison.to_json() if as_json else contest_view(comparison.contest, _layout(), top)
+    return _outcome(comparison, output, out)
+
+
+def check(command: str, *, as_json: bool = False, **given: Any) -> Outcome:
+    checkup = api.check(**_keywords(given))
+    return Outcome(checkup.to_json() if as_json else checkup.view(_layout()))
+
+
+def demo(command: str, *, out: str | None = None) -> Outcome:
+    _check_folder(out, api.Result.FILES, {})
+    table, target, decoys = table_with_decoys()
+    study = api.select(table, target, verbose=False).study
+    source = "the breast cancer table of scikit-learn, with decoys"
+    result = api.Result(_recorded(study, command=command, source=source))
+    layout = study_view(result.study, _layout())
+    headline, explanation = count_decoys(result.study.selection, decoys)
+    layout.heading(headline).paragraph(explanation)
+    layout.gap().paragraph("On your own table: outshine select TABLE --target COLUMN --out DIR")
+    return _outcome(result, layout, out)
+
+
+def apply(
+    command: str, *, folder: str, table: str, out: str, n_jobs: int = -1, **given: Any
+) -> Outcome:
+    inputs = [Path(table), Path(folder), *paths_in(folder, api.Result.FILES)]
+    count_threads(n_jobs)
+    check_output_name(out)
+    check_outputs([out], inputs)
+    study = api.load(folder).study
+    cut, findings = cut_file(study, table, n_jobs=n_jobs, **given)
+    notes = [f"Warning: {finding.message}" for finding in findings]
+    if not study.selection.support.any():
+        notes.append("Warning: No column was selected, so only identifiers are written.")
+    notes.append(f"Wrote {out}: {counted(cut.n_rows, 'row')}, {counted(len(cut.names), 'column')}.")
+    return Outcome(files={Path(out): cut.to_bytes(out)}, inputs=inputs, notes=notes)
+
+
+def _keywords(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Translate the two options that differ in form from their keywords."""
+    keywords = dict(given)
+    if "settings" in keywords:
+        keywords["parameters"] = parse_settings(keywords.pop("settings"))
+    if "keep_sentinels" in keywords:
+        keywords["sentinels"] = not keywords.pop("keep_sentinels")
+    return keywords
+
+
+def _check_folder(out: str | None, names: Sequence[str], given: Mapping[str, Any]) -> None:
+    if out is not None:
+        check_outputs(paths_in(out, names), input_files(given))
+
+
+def _recorded(record: Record, **facts: str) -> Record:
+    return replace(record, provenance={**record.provenance, **facts})
+
+
+def _layout() -> Layout:
+    if not sys.stdout.isatty():
+        return Layout(width=None)
+    return Layout(min(shutil.get_terminal_size().columns, MAX_WIDTH))
+
+
+def _outcome(result: api.Result | api.Comparison, output: Layout | str, out: str | None) -> Outcome:
+    known = [finding.message for finding in result.findings]
+    if out is None:
+        return Outcome(output, known=known)
+    files = result.files(out)
+    note = f"Wrote {', '.join(map(str, files))}"
+    return Outcome(output, files, result.inputs, [note], known)

@@ -1,0 +1,179 @@
+"""The commands, and the exit status that each outcome gives."""
+
+import os
+import shlex
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from outshine.cli import options
+from outshine.cli.options import Command, option, section
+from outshine.cli.process import leave_at_once, perform, say
+from outshine.core.errors import InputError
+from outshine.core.version import __version__
+
+FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(
+    __version__, "--version", prog_name="outshine", message="%(prog)s %(version)s"
+)
+def outshine() -> None:
+    """Find the columns of a table that matter, with a real error rate and an honest score.
+
+    Tables are CSV or TSV (gzipped too), Excel or Parquet. To see it work: outshine demo
+    """
+
+
+@outshine.command(cls=Command)
+@section("Output", options.OUT)
+def demo(**given: Any) -> None:
+    """Select on a built-in table with decoy columns.
+
+    Adds shuffled decoys to scikit-learn's breast cancer table, selects, and counts the decoys
+    that got through.
+    """
+    _start("demo", given)
+
+
+@outshine.command(cls=Command)
+@click.argument("table")
+@options.columns
+@options.one_method
+@options.list_and_score
+@options.output
+@options.reading
+@options.molecules
+@options.running
+def select(**given: Any) -> None:
+    """Find the columns that matter, a short list and an honest score.
+
+    \b
+    outshine select data.csv --target price --out result
+    """
+    _start("select", given)
+
+
+@outshine.command(cls=Command)
+@click.argument("folder", metavar="DIR")
+@click.argument("table")
+@section(
+    "Options",
+    option("--out", "A .csv, .tsv (.gz too) or .parquet file.", required=True, metavar="FILE"),
+    option("--shortlist", "Keep the short list, not every selected column.", is_flag=True),
+    option(
+        "--keep",
+        "Carry another column along, such as the target. Repeat for more.",
+        multiple=True,
+        metavar="COLUMN",
+    ),
+    option("--smiles", "The column of SMILES, if it has another name here.", metavar="COLUMN"),
+    options.SHEET,
+    options.ENCODING,
+    options.JOBS,
+)
+def apply(**given: Any) -> None:
+    """Cut a new table down to the columns selected in DIR.
+
+    Columns are matched by name. Identifiers come along, every row and value stays as it was, and
+    descriptors are computed again from SMILES.
+
+    \b
+    outshine apply result new.csv --out cut.csv
+    """
+    _start("apply", given)
+
+
+@outshine.command(cls=Command)
+@click.argument("table")
+@options.columns
+@options.several_methods
+@options.score
+@options.output
+@options.reading
+@options.molecules
+@options.running
+def compare(**given: Any) -> None:
+    """Run several methods on identical folds.
+
+    \b
+    outshine compare data.csv --target price --method shadow --method lasso
+    """
+    _start("compare", given)
+
+
+@outshine.command(cls=Command)
+@click.argument("table")
+@options.columns
+@section("Output", options.JSON)
+@options.reading
+@options.molecules
+def check(**given: Any) -> None:
+    """Look a table over for identifiers, leaks, groups and time order.
+
+    \b
+    outshine check data.csv --target price
+    """
+    _start("check", given)
+
+
+def _start(name: str, given: dict[str, Any]) -> None:
+    """Pass on only what was typed, so that the defaults are the library's."""
+    context = click.get_current_context()
+    typed = {
+        key: value
+        for key, value in given.items()
+        if context.get_parameter_source(key) is not click.core.ParameterSource.DEFAULT
+    }
+    for key, value in typed.items():
+        if value == "":
+            parameter = next(each for each in context.command.params if each.name == key)
+            raise click.BadParameter("it is empty.", context, parameter)
+
+    def work() -> Any:
+        from outshine.cli import commands
+
+        return getattr(commands, name)(context.obj, **typed)
+
+    try:
+        perform(work)
+    except BrokenPipeError:
+        # Python would otherwise complain of the same pipe when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        context.exit(BROKEN_PIPE)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    command = shlex.join(["outshine", *arguments])
+    try:
+        return outshine.main(arguments, "outshine", standalone_mode=False, obj=command) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return BAD_INPUT
+    except click.UsageError as error:
+        path = error.ctx.command_path if error.ctx else "outshine"
+        say(f"Error: {error.format_message()} See '{path} --help'.")
+        return BAD_INPUT
+    except InputError as error:
+        say(f"Error: {' '.join(str(error).splitlines())}")
+        return BAD_INPUT
+    except MemoryError:
+        say("Error: Out of memory. Use fewer --jobs, --quick, or a part of the table.")
+        return FAILED
+    except (click.Abort, KeyboardInterrupt):
+        return INTERRUPTED
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    if status == INTERRUPTED:
+        say("Interrupted.")
+        leave_at_once(status)
+    sys.exit(status)

@@ -1,0 +1,211 @@
+"""The options that several commands share. Each is named after the keyword that it sets.
+
+Nothing heavy is imported here, so that `--help` answers at once; tests keep the lists of choices
+in step with the library's.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+# An option's names, and its settings for click.
+Spec: TypeAlias = tuple[tuple[str, ...], dict[str, Any]]
+
+METHODS = (
+    "shadow",
+    "variance",
+    "correlation",
+    "mutual-information",
+    "univariate",
+    "rfe",
+    "lasso",
+    "elastic-net",
+    "vip",
+    "stability",
+    "boruta",
+    "boruta-shap",
+    "adjusted",
+)
+
+
+class Option(click.Option):
+    """An option that `--help` lists under its section."""
+
+    def __init__(self, *names: Any, section: str, **settings: Any) -> None:
+        super().__init__(*names, **settings)
+        self.section = section
+
+
+class Command(click.Command):
+    """A command whose many options are listed in sections."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", "Help"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=22)
+
+
+def section(title: str, *options: Spec) -> Callable[[F], F]:
+    """A decorator that adds the options, in this order."""
+
+    def decorate(function: F) -> F:
+        for names, settings in reversed(options):
+            function = click.option(*names, cls=Option, section=title, **settings)(function)
+        return function
+
+    return decorate
+
+
+def option(names: str, help: str, **settings: Any) -> Spec:
+    return tuple(names.split()), {"help": help, **settings}
+
+
+def _choice(names: str, *choices: str, help: str) -> Spec:
+    kind = click.Choice(choices, case_sensitive=False)
+    return option(names, help.format(", ".join(choices)), type=kind, metavar="NAME")
+
+
+def _count(names: str, help: str, low: int = 1) -> Spec:
+    return option(names, help, type=click.IntRange(low), metavar="N")
+
+
+def _columns(names: str, help: str) -> Spec:
+    return option(names, f"{help} Repeat for more.", multiple=True, metavar="COLUMN")
+
+
+SHEET = option(
+    "--sheet", "A workbook's sheet, by name or number. Default: the first table.", metavar="NAME"
+)
+ENCODING = option("--encoding", "A text file's encoding, if names look garbled.", metavar="NAME")
+
+columns = section(
+    "Target and columns",
+    option("--target", "The column to explain.", required=True, metavar="COLUMN"),
+    _choice("--task", "auto", "regression", "classification", help="One of {}. Default: auto."),
+    _columns("--drop", "Leave a column out."),
+    _columns("--keep", "Force a column in, whatever the checks and the method say."),
+    _columns("--categorical", "Read a column's numbers as categories."),
+    option(
+        "--group",
+        "The column that ties rows together (patient, batch), 'scaffold' or 'none'. "
+        "Default: an evident one.",
+        metavar="COLUMN",
+    ),
+    option(
+        "--time",
+        "The column that orders the rows in time, 'rows' or 'none'. Default: an evident one.",
+        metavar="COLUMN",
+    ),
+)
+
+reading = section(
+    "Reading",
+    SHEET,
+    option("--na", "A word or number that means missing. Repeat for more.", multiple=True),
+    option(
+        "--decimal",
+        "The decimal mark, '.' or ',', if no number shows it.",
+        type=click.Choice([".", ","]),
+        metavar="MARK",
+    ),
+    option("--day-first/--month-first", "How to read 01/02/2024.", default=None),
+    option(
+        "--keep-sentinels",
+        "Take an evident sentinel, such as -999, as a number.",
+        is_flag=True,
+    ),
+    ENCODING,
+    option("--target-file", "A second table that holds the target.", metavar="TABLE"),
+    option("--on", "The identifier to join it on. Default: an evident one.", metavar="COLUMN"),
+)
+
+molecules = section(
+    "Molecules",
+    option("--smiles", "Compute features from this column of SMILES.", metavar="COLUMN"),
+    _choice("--features", "descriptors", "morgan", help="One of {}. Default: descriptors."),
+    _count("--radius", "The radius of Morgan bits. Default: 2.", low=0),
+    _count("--bits n_bits", "The number of Morgan bits. Default: 2048."),
+    _choice("--salts", "strip", "keep", help="One of {}. Default: strip, to the main fragment."),
+)
+
+METHOD_SETTINGS = (
+    option("--fdr", "The false discovery rate. Default: 0.1 for shadow.", type=float, metavar="A"),
+    option("--fwer", "Hold the chance of any false column instead.", type=float, metavar="A"),
+    _choice("--importance", "gain", "permutation", "shap", help="For shadow methods: {}."),
+    option(
+        "--set settings",
+        "A method's parameter, as in correlation.threshold=0.9. Repeat for more.",
+        multiple=True,
+        metavar="KEY=VALUE",
+    ),
+)
+
+SCORE_SETTINGS = (
+    _choice(
+        "--model",
+        *("forest", "linear", "boosting", "neighbours"),
+        help="What scores a selection: {}. Default: forest.",
+    ),
+    option("--metric", "A scikit-learn scorer. Default: r2 or roc_auc.", metavar="NAME"),
+    _count("--folds cv", "Folds of cross-validation. Default: 5.", low=2),
+    option("--held-out", "Score on this table instead of on folds.", metavar="TABLE"),
+)
+
+one_method = section(
+    "Method",
+    option(
+        "--method",
+        f"One of {', '.join(METHODS)}; or a chain such as variance,correlation,boruta. "
+        "Default: shadow.",
+        multiple=True,
+        metavar="NAME",
+    ),
+    *METHOD_SETTINGS,
+)
+
+several_methods = section(
+    "Methods",
+    option(
+        "--method methods",
+        f"One of {', '.join(METHODS)}; or a chain, with commas. Repeat for each method. "
+        "Default: shadow, boruta, univariate, mutual-information and lasso.",
+        multiple=True,
+        metavar="NAME",
+    ),
+    *METHOD_SETTINGS,
+)
+
+list_and_score = section(
+    "Short list and score",
+    option("--quick", "Skip both.", is_flag=True),
+    _count("--size", "The short list's length. Default: the fewest that predict about as well."),
+    *SCORE_SETTINGS,
+    _count("--permutations", "Repeat everything on N shuffled targets, for a p-value.", low=0),
+)
+
+score = section("Score", *SCORE_SETTINGS)
+
+JOBS = option("--jobs n_jobs", "Threads to use. Default: all cores.", type=int, metavar="N")
+
+running = section(
+    "Running",
+    _count("--seed", "One seed gives one result. Default: 0.", low=0),
+    JOBS,
+    option("--scheduler", "Run on the Dask cluster at this address.", metavar="ADDRESS"),
+)
+
+OUT = option("--out", "Write the result and its report to this folder.", metavar="DIR")
+JSON = option("--json as_json", "Print JSON instead of text.", is_flag=True)
+
+output = section(
+    "Output",
+    OUT,
+    JSON,
+    _count("--top", "Columns to list. Default: 20 on a terminal, all that were kept in a pipe."),
+)
