@@ -1,20 +1,28 @@
 """Fits a model on some rows and forecasts others: the built-in forest, or the user's."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from outshine.core.arrays import Floats
-from outshine.core.encoding import Encoding, encode
+from outshine.core.encoding import Encoding, learn_encoding
 from outshine.core.errors import InputError
 from outshine.core.problem import Problem
+from outshine.core.table import Table
 from outshine.core.target import Target
-from outshine.forest.forest import fit_forest
+from outshine.forest.binning import bin_table
+from outshine.forest.forest import Forest, default_settings, grow_forest, make_sample, target_scale
 from outshine.selectors.base import task_of
 from outshine.stats.metrics import Forecast, average
+
+# For a quantity, the usual stopping rule: as accurate as full trees, in half the time.
+MIN_ROWS_TO_SPLIT = 6
 
 
 def check_model(model: Any, target: Target) -> None:
@@ -38,11 +46,11 @@ def forecast(
     if not train.table.n_columns or not can_learn(train):
         return naive_forecast(train, test)
     if model is None:
-        forest = fit_forest(train, n_trees=n_trees, seed=seed, n_jobs=n_jobs)
-        return as_forecast(forest.predict(test.table), train, test)
+        return as_forecast(_forest(train, n_trees, seed, n_jobs).predict(test.table), train, test)
     fitted = seeded(model, seed)
-    X = fit_encoded(fitted, train).apply(test.table)
-    predicted = np.asarray(fitted.predict(X)).ravel()
+    X = _inputs(fitted, fit_encoded(fitted, train), test.table)
+    with _explained(fitted, train):
+        predicted = np.asarray(fitted.predict(X)).ravel()
     if not train.target.is_classification:
         return as_forecast(predicted.astype(np.float64), train, test)
     seen = np.unique(train.target.codes)
@@ -95,17 +103,44 @@ def fit_encoded(estimator: Any, problem: Problem) -> Encoding:
         if not has_fit_parameter(estimator, "sample_weight"):
             raise InputError(f"{name} takes no sample weights. Use another model, or no weights.")
         options["sample_weight"] = problem.weights
-    X, encoding = encode(problem.table, "trees")
+    encoding = learn_encoding(problem.table, "trees")
     y: Any = problem.target.values
     if problem.target.is_classification:
         y = np.unique(y, return_inverse=True)[1]
+    with _explained(estimator, problem):
+        estimator.fit(_inputs(estimator, encoding, problem.table), y, **options)
+    return encoding
+
+
+def _forest(train: Problem, n_trees: int, seed: int, n_jobs: int | None) -> Forest:
+    bins, codes = bin_table(train.table, n_jobs)
+    sample = make_sample(train, bins, codes)
+    settings = default_settings(sample)
+    if not train.target.is_classification:
+        settings = settings._replace(min_rows_to_split=MIN_ROWS_TO_SPLIT)
+    trees = grow_forest(sample, settings, n_trees, seed, n_jobs)
+    return Forest(bins, trees, train.target.is_classification, target_scale(train))
+
+
+def _inputs(estimator: Any, encoding: Encoding, table: Table) -> Floats:
+    """Encode the table, but leave the gaps in numbers to an estimator that takes them."""
+    X = encoding.apply(table)
+    if hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan:
+        for span, block in table.blocks():
+            rows, columns = np.nonzero(np.isnan(block) & ~table.categorical[span])
+            X[rows, np.searchsorted(encoding.owners, span.start + columns)] = np.nan
+    return X
+
+
+@contextmanager
+def _explained(estimator: Any, train: Problem) -> Iterator[None]:
     try:
-        estimator.fit(X, y, **options)
+        yield
     except ValueError as error:
         raise InputError(
-            f"{name} cannot be fitted on {X.shape[0]:,} rows and {X.shape[1]:,} columns: {error}"
+            f"{type(estimator).__name__} cannot work with {train.table.n_rows:,} rows of "
+            f"{train.table.n_columns:,} columns: {error}"
         ) from error
-    return encoding
 
 
 def _class_scores(fitted: Any, X: Floats, predicted: Any, n_classes: int) -> Floats:

@@ -27,6 +27,7 @@ from outshine.forest.forest import (
 from outshine.forest.trees import Trees
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.predicting import as_forecast, check_model, forecast, naive_forecast
+from outshine.stats.diversity import order_by_novelty
 from outshine.stats.metrics import Forecast, Metric
 from outshine.stats.scorers import make_metric
 from outshine.stats.scoring import Scorecard
@@ -36,8 +37,8 @@ from outshine.stats.splits import Split, make_folds
 class ShortlistSelector(RowAwareSelector):
     """Keep the fewest columns that predict within one standard error of all of them.
 
-    The built-in forest drops its weakest columns a few at a time, so that of several columns
-    which say the same, one survives. That elimination is repeated in each of `cv` folds, where
+    The built-in forest drops its weakest columns a few at a time, and discounts a column that
+    resembles a stronger one. That elimination is repeated in each of `cv` folds, where
     `estimator` (by default the forest) is scored with `metric` at every size. The choice is
     heuristic, and keeps at least one column: run it on columns already known to matter.
 
@@ -57,9 +58,9 @@ class ShortlistSelector(RowAwareSelector):
         metric: Any = None,
         cv: Any = 3,
         keep: Sequence[str | int] = (),
-        n_trees: int = 40,
+        n_trees: int = 30,
         time: TimeOption = None,
-        random_state: RandomState = None,
+        random_state: RandomState = 0,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -75,7 +76,21 @@ class ShortlistSelector(RowAwareSelector):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    def choose(self, problem: Problem) -> Mask:
+        """Return what `fit_problem` would keep, without the cost of every size's error."""
+        search, curve = self._explore(problem)
+        size = self._settled_size(curve)
+        return search.ranking(size, self.n_jobs) <= size
+
     def _select(self, problem: Problem) -> Selection:
+        search, curve = self._explore(problem)
+        size = self._settled_size(curve)
+        self.sizes_, self.scores_ = curve.sizes, curve.scores
+        self.errors_ = np.array([curve.card.standard_error(each) for each in curve.forecasts])
+        self.ranking_ = search.ranking(size, self.n_jobs)
+        return self._record(problem, search.forced, size, curve.card.metric)
+
+    def _explore(self, problem: Problem) -> tuple["Search", "Curve"]:
         if self.size is not None:
             check_count("size", self.size)
         check_count("n_trees", self.n_trees)
@@ -83,28 +98,33 @@ class ShortlistSelector(RowAwareSelector):
         metric = make_metric(self.metric, problem)
         rng = as_generator(self.random_state)
         folds = make_folds(problem, self.cv, rng)
+        if not folds or not all(len(train) and len(test) for train, test in folds):
+            raise InputError(
+                "The short list needs folds with both training and test rows. Give it more rows "
+                "or groups, or another cv."
+            )
         forced = _forced(self.keep, problem.table.names)
-        sizes = _sizes(len(forced), max(1, int(forced.sum())), self.size)
         bins, codes = bin_table(problem.table, self.n_jobs)
         search = Search(
-            problem, bins, codes, forced, sizes, self.estimator, self.n_trees, draw_seed(rng)
+            problem, bins, codes, forced, self.size, self.estimator, self.n_trees, draw_seed(rng)
         )
         paths = run_tasks(_follow_path, search, folds, self.n_jobs, "Short list")
-        self.sizes_ = np.array(sizes[::-1])
-        self.scores_, self.errors_ = _curve(metric, problem, folds, paths)
-        size = self._settled_size()
-        self.ranking_ = search.ranking(size, self.n_jobs)
-        return self._record(problem, forced, size, metric)
+        naive = [naive_forecast(problem.take(train), problem.take(test)) for train, test in folds]
+        card = Scorecard.over(metric, problem, [test for _, test in folds], naive)
+        # A size counts if the model could be fitted at it in every fold.
+        forecasts = list(zip(*paths, strict=False))[::-1]
+        return search, Curve(card, np.array(search.sizes[: len(forecasts)][::-1]), forecasts)
 
-    def _settled_size(self) -> int:
+    def _settled_size(self, curve: "Curve") -> int:
         if self.size is not None:
-            return int(np.clip(self.size, self.sizes_[0], self.sizes_[-1]))
+            return int(np.clip(self.size, curve.sizes[0], curve.sizes[-1]))
+        scores = curve.scores
+        enough = scores >= scores[-1] - curve.card.standard_error(curve.forecasts[-1])
         # Where the rows allow no score, nothing shows that a column can be spared.
-        enough = self.scores_ >= self.scores_[-1] - self.errors_[-1]
-        return int(self.sizes_[enough.argmax() if enough.any() else -1])
+        return int(curve.sizes[enough.argmax() if enough.any() else -1])
 
     def _record(self, problem: Problem, forced: Mask, size: int, metric: Metric) -> Selection:
-        support = self.ranking_ <= size
+        support, ranking = self.ranking_ <= size, self.ranking_.astype(np.float64)
         rule = f"{size:,} that predict about as well as all {len(support):,}"
         if self.size is not None:
             rule = f"{size:,} that lasted longest"
@@ -120,7 +140,7 @@ class ShortlistSelector(RowAwareSelector):
             decisions=tuple(decisions),
             reasons=tuple(reasons[decision] for decision in decisions),
             support=support,
-            evidence={"score": -1.0 * self.ranking_, "ranking": 1.0 * self.ranking_},
+            evidence={"score": -ranking, "ranking": ranking},
             details={
                 "metric": metric.name,
                 "sizes": self.sizes_.tolist(),
@@ -131,17 +151,40 @@ class ShortlistSelector(RowAwareSelector):
 
 
 @dataclass(frozen=True, eq=False)
+class Curve:
+    """The folds' forecasts at each size, smallest first."""
+
+    card: Scorecard
+    sizes: Indices
+    forecasts: Sequence[Sequence[Forecast]]
+
+    @property
+    def scores(self) -> Floats:
+        return np.array([self.card.score(each) for each in self.forecasts])
+
+
+@dataclass(frozen=True, eq=False)
 class Search:
-    """Backward elimination through `sizes`, on a table that is binned once."""
+    """Backward elimination on a table that is binned once."""
 
     problem: Problem
     bins: Bins
     codes: Codes
     forced: Mask
-    sizes: list[int]
+    asked: int | None
     estimator: Any
     n_trees: int
     seed: int
+
+    @property
+    def sizes(self) -> list[int]:
+        """Halve a long list, and take a quarter off a short one."""
+        sizes, smallest = [len(self.forced)], max(1, int(self.forced.sum()))
+        while (size := sizes[-1]) > smallest:
+            sizes.append(max(smallest, size // 2 if size >= 50 else size - max(1, size // 4)))
+        if self.asked is not None and smallest <= self.asked <= sizes[0]:
+            sizes.append(int(self.asked))
+        return sorted(set(sizes), reverse=True)
 
     def eliminate(
         self, rows: Indices, n_jobs: int | None = 1
@@ -149,12 +192,18 @@ class Search:
         """Yield, at each size, the columns left (strongest first) and their forest."""
         codes = np.ascontiguousarray(self.codes[:, rows])
         sample = make_sample(self.problem.take(rows), self.bins, codes)
+        # Splits of a handful of rows take most of a tree's time and mostly fit noise.
+        smallest_split = max(2, round(0.4 * len(rows) ** 0.5))
         ranked = np.arange(len(self.forced))
         for size in self.sizes:
             columns = np.sort(ranked[:size])
             part = take_columns(sample, columns)
-            trees = grow_forest(part, default_settings(part), self.n_trees, self.seed, n_jobs)
-            ranked = columns[np.lexsort((-gain_importance(trees, size), ~self.forced[columns]))]
+            settings = default_settings(part)._replace(min_rows_to_split=smallest_split)
+            # A wide table needs more trees for every column to be tried.
+            n_trees = round(self.n_trees * max(1, size / 200) ** 0.5)
+            trees = grow_forest(part, settings, n_trees, self.seed, n_jobs)
+            gains, forced = gain_importance(trees, size), self.forced[columns]
+            ranked = columns[order_by_novelty(gains, part.codes, ~part.categorical, forced)]
             yield ranked, trees
 
     def ranking(self, size: int, n_jobs: int | None) -> Indices:
@@ -178,31 +227,15 @@ def _follow_path(search: Search, fold: Split) -> list[Forecast]:
             mean = predict_codes(trees, test_codes[columns])
             predicted = mean if train.target.is_classification else mean[:, 0] * target_scale(train)
             forecasts.append(as_forecast(predicted, train, test))
-        else:
-            narrow = train.take(columns=columns), test.take(columns=columns)
+            continue
+        narrow = train.take(columns=columns), test.take(columns=columns)
+        try:
             forecasts.append(forecast(search.estimator, *narrow, search.n_trees, search.seed))
+        except InputError:
+            if not forecasts or len(columns) >= (search.asked or np.inf):
+                raise
+            break  # too few columns for this model, as for PLS with more components than that
     return forecasts
-
-
-def _curve(
-    metric: Metric, problem: Problem, folds: list[Split], paths: list[list[Forecast]]
-) -> tuple[Floats, Floats]:
-    """The score and its standard error at each size, smallest first."""
-    naive = [naive_forecast(problem.take(train), problem.take(test)) for train, test in folds]
-    card = Scorecard.over(metric, problem, [test for _, test in folds], naive)
-    by_size = list(zip(*paths, strict=True))[::-1]
-    scores = [card.score(forecasts) for forecasts in by_size]
-    return np.array(scores), np.array([card.standard_error(forecasts) for forecasts in by_size])
-
-
-def _sizes(largest: int, smallest: int, asked: int | None) -> list[int]:
-    """Halve a long list, and take about a fifth off a short one."""
-    sizes = [largest]
-    while (size := sizes[-1]) > smallest:
-        sizes.append(max(smallest, size // 2 if size >= 50 else size * 4 // 5))
-    if asked is not None and smallest <= asked <= largest:
-        sizes.append(int(asked))
-    return sorted(set(sizes), reverse=True)
 
 
 def _forced(keep: Sequence[str | int], names: tuple[str, ...]) -> Mask:

@@ -17,6 +17,7 @@ from outshine.stats.metrics import R2, ROC_AUC, Forecast, Metric
 PROBE_ROWS = 2_000
 # The names that scikit-learn's metrics give an argument that takes probabilities.
 SHARE_ARGUMENTS = ("y_score", "y_prob", "y_proba")
+QUANTITY_ENDINGS = ("r2", "_error", "_error_score", "_variance", "_deviance")
 
 
 def make_metric(metric: Any, problem: Problem) -> Metric:
@@ -29,6 +30,12 @@ def make_metric(metric: Any, problem: Problem) -> Metric:
         return default
     labels: Any = np.arange(len(target.classes))
     if isinstance(metric, str):
+        if target.is_classification and metric.endswith(QUANTITY_ENDINGS):
+            # It would run, on the classes' arbitrary codes.
+            raise InputError(
+                f"The metric {metric!r} is for quantities, but {target.name!r} is read as "
+                f"classification ({target.reason}). Change the metric, or the task."
+            )
         name, scorer = metric, get_scorer(metric)
     elif callable(metric):
         name, scorer = getattr(metric, "__name__", repr(metric)), _as_scorer(metric, labels)
@@ -142,6 +149,7 @@ def _probes(problem: Problem) -> tuple[Forecast, Forecast]:
 
     def predicting(guess: Indices) -> Forecast:
         shares = np.eye(n_classes)[guess]
-        return Forecast(codes * 1.0, np.ones(len(codes)), guess * 1.0, shares, shares)
+        truth, predicted = codes.astype(np.float64), guess.astype(np.float64)
+        return Forecast(truth, np.ones(len(codes)), predicted, shares, shares)
 
     return predicting(codes), predicting((codes + 1) % n_classes)

@@ -11,12 +11,15 @@ from outshine.core.problem import Problem
 from outshine.stats.metrics import R2, ROC_AUC, Forecast, Metric, r_squared
 
 LEVEL = 0.95
-MAX_BLOCKS = 100
+# scikit-learn's scorers take milliseconds a call, so the jackknife calls them less often.
+MAX_BLOCKS, MAX_BLOCKS_FOR_SCORERS = 100, 25
 MIN_UNITS = 3
 # Below this, a fold's own variance is too rough a denominator for R².
 MIN_R2_FOLD = 20
-# Each row helps to train the models that score the others, so the folds' errors go together.
-FOLD_DEPENDENCE = 1.6
+# Each row helps to train the models that score the others, so the folds' errors go together and
+# the standard error is too small. The final model also learns from more rows than any fold's,
+# which tends to lift its score. Both factors are set by simulation: see docs/validation.md.
+WIDEN_BELOW, WIDEN_ABOVE = 1.2, 1.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,8 @@ class Scorecard:
         units = problem.structure.units(problem.table.n_rows)[rows]
         if len(np.unique(units)) < MIN_UNITS:
             units = rows
-        blocks = np.split(_blocks(units), np.cumsum([len(test) for test in tests])[:-1])
+        limit = MAX_BLOCKS if metric in (R2, ROC_AUC) else MAX_BLOCKS_FOR_SCORERS
+        blocks = np.split(_blocks(units, limit), np.cumsum([len(test) for test in tests])[:-1])
         n_independent = len(np.unique(units))
         if metric is ROC_AUC:
             counts = np.bincount(problem.target.codes[np.unique(rows)])
@@ -82,20 +86,31 @@ class Scorecard:
                 rest = block_of != block
                 score = self.metric.score(part.take(rest)) if rest.any() else np.nan
                 without[block, k] = score
-        means = np.array([_mean(scores) for scores in without])
-        means = means[np.isfinite(means)]
-        if len(means) < 2:
-            return 0.0
-        return float(np.hypot.reduce(means - means.mean()) * np.sqrt(1 - 1 / len(means)))
+        return _jackknife_error(np.array([_mean(scores) for scores in without]))
 
     def estimate(self, forecasts: Sequence[Forecast]) -> Estimate:
         """The score, and an interval for what the final model would score on new rows."""
         score, error = self.score(forecasts), self.standard_error(forecasts)
+        below = above = error
         if len(forecasts) > 1:
-            error *= np.sqrt(FOLD_DEPENDENCE)
+            # The jackknife holds the models fixed; the folds also show how much those vary.
+            error = max(error, self._error_between_folds(forecasts))
+            if self.metric is R2:
+                # Even the training mean costs R² about 1/n, by chance, and unseen by either.
+                error = float(np.hypot(error, 2 / self.n_independent))
+            below, above = WIDEN_BELOW * error, WIDEN_ABOVE * error
         quantile = float(student.ppf((1 + LEVEL) / 2, max(1, self._n_blocks - 1)))
-        low, high = interval(self.metric, score, error, quantile, self.n_independent)
+        low = interval(self.metric, score, below, quantile, self.n_independent)[0]
+        high = interval(self.metric, score, above, quantile, self.n_independent)[1]
         return Estimate(score, (float(min(low, score)), float(max(high, score))))
+
+    def _error_between_folds(self, forecasts: Sequence[Forecast]) -> float:
+        if not self.pooled:
+            return _error_of_mean(np.array(self.fold_scores(forecasts)))
+        whole = Forecast.join(forecasts)
+        fold_of = np.repeat(np.arange(len(forecasts)), [len(each.truth) for each in forecasts])
+        without = [self.metric.score(whole.take(fold_of != k)) for k in range(len(forecasts))]
+        return _jackknife_error(np.array(without))
 
     @property
     def _n_blocks(self) -> int:
@@ -137,16 +152,27 @@ def _wilson(share: float, error: float, quantile: float, n_independent: int) -> 
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
-def _blocks(units: Indices) -> Indices:
-    """Gather the units into at most MAX_BLOCKS, each from as few folds as may be."""
+def _blocks(units: Indices, limit: int) -> Indices:
+    """Gather the units into at most `limit` blocks, each from as few folds as may be."""
     _, first, unit_of = np.unique(units, return_index=True, return_inverse=True)
     place = np.argsort(np.argsort(first))
     n_units = len(first)
-    if n_units <= MAX_BLOCKS:
+    if n_units <= limit:
         return place[unit_of]
     # Neighbours are dealt apart: in a sorted table, a run of rows is no fair sample.
-    stride = MAX_BLOCKS // 5
+    stride = limit // 5
     return (place * 5 // n_units * stride + place % stride)[unit_of]
+
+
+def _jackknife_error(scores_without: Floats) -> float:
+    defined = scores_without[np.isfinite(scores_without)]
+    return _error_of_mean(defined) * max(0, len(defined) - 1)
+
+
+def _error_of_mean(scores: Floats) -> float:
+    n = len(scores)
+    # hypot sums squares without overflow.
+    return float(np.hypot.reduce(scores - _mean(scores)) / np.sqrt(n * (n - 1))) if n > 1 else 0.0
 
 
 def _mean(scores: Floats) -> float:

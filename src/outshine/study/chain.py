@@ -78,7 +78,7 @@ class Chain:
     ) -> tuple[Selection, tuple[Step, ...]]:
         """Return the decision on every column, and the count after each step that ran."""
         columns = np.arange(problem.table.n_columns)
-        stages = []
+        stages: list[Stage] = []
         for link in self.links:
             part = problem.take(columns=columns) if stages else problem
             selection = link.fit(part, seed, n_jobs)

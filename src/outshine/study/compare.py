@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from outshine.core.errors import InputError, check_count
 from outshine.core.problem import Problem
 from outshine.core.progress import track
 from outshine.core.records import Contender, Contest
 from outshine.core.seeds import as_generator
+from outshine.forest.forest import fit_forest
 from outshine.selectors.predicting import check_model
 from outshine.stats.scorers import make_metric
 from outshine.study.chain import Chain, with_forced
@@ -17,7 +20,7 @@ from outshine.study.folds import Design, make_design
 from outshine.study.methods import build_chains
 from outshine.study.prepare import Prepared
 from outshine.study.procedure import Procedure
-from outshine.study.provenance import chain_parameters, provenance
+from outshine.study.provenance import all_findings, chain_parameters, provenance
 from outshine.study.validation import validate
 
 DEFAULT_METHODS = ("shadow", "boruta", "univariate", "mutual-information", "lasso")
@@ -55,19 +58,20 @@ def run_contest(
     check_model(model, problem.target)
     design = make_design(problem, make_metric(metric, problem), cv, held_out, as_generator(seed))
 
+    # Loading the forest's compiled code should count against no method's time.
+    fit_forest(problem.take(columns=np.arange(1)), n_trees=1)
     contenders = []
     recorded = {"model": model, "metric": metric, "cv": cv}
     for name, chain in track(zip(names, chains, strict=True), len(chains), "Methods"):
         procedure = Procedure(chain, tuple(prepared.forced), model, seed=int(seed))
         contenders.append(_contender(name, procedure, design, n_jobs))
         recorded |= {f"{name}: {key}": value for key, value in chain_parameters(chain).items()}
-    noticed = (finding for each in contenders for finding in each.selection.findings)
     return Contest(
         target=problem.target.name,
         task=problem.target.task,
         n_rows=problem.table.n_rows,
         contenders=tuple(contenders),
-        findings=tuple(dict.fromkeys((*prepared.findings, *noticed))),
+        findings=all_findings(prepared, held_out, [each.selection for each in contenders]),
         provenance=provenance(prepared, int(seed), command, recorded),
     )
 

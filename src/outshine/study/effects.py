@@ -74,7 +74,7 @@ def _grid(codes: Indices) -> Indices:
     """A few bins across a column's range; its two ends, if it is piled up on one value."""
     if not len(codes):
         return np.zeros(1, dtype=np.intp)
-    grid = np.unique(np.quantile(codes, EFFECT_QUANTILES, method="nearest"))
+    grid = np.unique(np.quantile(codes, EFFECT_QUANTILES, method="nearest")).astype(np.intp)
     return grid if len(grid) > 1 else np.unique([codes.min(), codes.max()])
 
 

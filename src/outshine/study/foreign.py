@@ -28,7 +28,8 @@ class ForeignSelector(Selector):
         encoding = fit_encoded(fitted, problem)
         support = encoding.per_column(fitted.get_support().astype(np.float64), "max") > 0
         evidence = {}
-        if np.shape(scores := getattr(fitted, "scores_", None)) == encoding.owners.shape:
+        scores = getattr(fitted, "scores_", ())
+        if np.shape(scores) == encoding.owners.shape:
             evidence["score"] = encoding.per_column(np.asarray(scores, dtype=np.float64), "max")
         name = type(fitted).__name__
         reasons = tuple(f"{'Kept' if kept else 'Not kept'} by {name}." for kept in support)

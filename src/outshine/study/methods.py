@@ -43,7 +43,12 @@ METHODS = {
 RFE_STEP = 0.1
 BORUTA_SHAP_MEASURES = {"gain": "gini", "permutation": "perm", "shap": "shap"}
 # These belong to the whole job, so that its steps and folds agree on them.
-JOB_OPTIONS = {"task": "--task (task=)", "time": "--time (time=)", "n_jobs": "--jobs (n_jobs=)"}
+JOB_OPTIONS = {
+    "task": "--task (task=)",
+    "classification": "--task (task=)",
+    "time": "--time (time=)",
+    "n_jobs": "--jobs (n_jobs=)",
+}
 
 
 def build_chain(
@@ -81,11 +86,14 @@ def build_chains(
             check_number(name, level, 0, 1, ends="()")
     if importance is not None:
         check_choice("importance", importance, BORUTA_SHAP_MEASURES)
-    for key, value in _flattened(parameters or {}):
-        _set_parameter(links, key, value)
+    already_set = [
+        setting
+        for key, value in _flattened(parameters or {})
+        for setting in _set_parameter(links, key, value)
+    ]
     for option, value in (("fdr", fdr), ("fwer", fwer), ("importance", importance)):
         if value is not None:
-            _set_option(links, option, value)
+            _set_option(links, option, value, already_set)
     return chains
 
 
@@ -128,6 +136,8 @@ def _named(wanted: str, *, in_chain: bool = False) -> Link:
         ) from None
     home = METHODS[name]
     selector = getattr(import_module(f"outshine.selectors.{home.module}"), home.class_name)()
+    if "random_state" in selector.get_params(deep=False):
+        selector.set_params(random_state=None)  # the job's seed fills it in
     if name == "correlation" and in_chain:
         selector.set_params(strategy="order")
     if name == "rfe":
@@ -162,7 +172,7 @@ def _flattened(parameters: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
             yield key, value
 
 
-def _set_parameter(links: list[Link], key: str, value: Any) -> None:
+def _set_parameter(links: list[Link], key: str, value: Any) -> list[tuple[Link, str]]:
     method, _, parameter = key.rpartition(".")
     parameter = parameter.replace("-", "_")
     if parameter in JOB_OPTIONS:
@@ -187,9 +197,12 @@ def _set_parameter(links: list[Link], key: str, value: Any) -> None:
     for link in takers:
         is_inner_method = parameter == "selector" and isinstance(value, str)
         link.set(parameter, _named(value).selector if is_inner_method else value)
+    return [(link, parameter) for link in takers]
 
 
-def _set_option(links: list[Link], option: str, value: Any) -> None:
+def _set_option(
+    links: list[Link], option: str, value: Any, already_set: list[tuple[Link, str]]
+) -> None:
     settings = [(link, _setting(link, option, value)) for link in links]
     if not any(setting for _, setting in settings):
         raise InputError(
@@ -198,6 +211,8 @@ def _set_option(links: list[Link], option: str, value: Any) -> None:
         )
     for link, setting in settings:
         for parameter, translated in setting.items():
+            if (link, parameter) in already_set:
+                raise InputError(f"{link.name}.{parameter} is set twice: {option} sets it too.")
             link.set(parameter, translated)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from outshine.core.arrays import Indices
 from outshine.core.problem import Problem
-from outshine.core.selection import Selection
 from outshine.selectors.predicting import can_learn, forecast
 from outshine.selectors.shortlist import ShortlistSelector
 from outshine.stats.metrics import Forecast
@@ -40,9 +39,8 @@ class Procedure:
             names += self.chain.fit(problem, self.seed, n_jobs=1)[0].selected
         return positions(problem, names)
 
-    def shorten(self, problem: Problem, columns: Indices, n_jobs: int | None = 1) -> Selection:
-        """The short list among `columns`, of which there must be at least one."""
-        selector = ShortlistSelector(
+    def shortener(self, n_jobs: int | None = 1) -> ShortlistSelector:
+        return ShortlistSelector(
             self.size,
             estimator=self.model,
             metric=self.metric,
@@ -50,7 +48,6 @@ class Procedure:
             random_state=self.seed,
             n_jobs=n_jobs,
         )
-        return selector.fit_problem(problem.take(columns=columns)).selection_
 
     def forecast(
         self, train: Problem, test: Problem, columns: Indices, n_jobs: int | None = 1

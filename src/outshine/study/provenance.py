@@ -1,12 +1,15 @@
-"""What a reader needs in order to run a job again."""
+"""What a reader needs in order to judge a job, and to run it again."""
 
 import math
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from numbers import Integral, Real
 from typing import Any
 
+from outshine.core.findings import Finding
+from outshine.core.problem import Problem
+from outshine.core.selection import Selection
 from outshine.core.version import __version__
 from outshine.study.chain import Chain
 from outshine.study.prepare import Prepared
@@ -24,6 +27,7 @@ def provenance(
     versions |= {package: version(package) for package in PACKAGES}
     if prepared.molecules is not None:
         versions["rdkit"] = prepared.molecules.rdkit_version
+    parameters = {**parameters, "group": prepared.group_column, "time": prepared.time_column}
     return {
         "versions": versions,
         "seed": seed,
@@ -34,6 +38,15 @@ def provenance(
             key: _plain(value) for key, value in parameters.items() if value is not None
         },
     }
+
+
+def all_findings(
+    prepared: Prepared, held_out: Problem | None, selections: Iterable[Selection]
+) -> tuple[Finding, ...]:
+    """What was noticed about the table, the held-out table and the methods, each once."""
+    findings = [*prepared.findings, *(held_out.structure.findings if held_out else ())]
+    findings += [finding for selection in selections for finding in selection.findings]
+    return tuple(dict.fromkeys(findings))
 
 
 def chain_parameters(chain: Chain) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from outshine.study.folds import CannotScoreError, Design, make_design
 from outshine.study.methods import build_chain
 from outshine.study.prepare import Prepared
 from outshine.study.procedure import Procedure, positions
-from outshine.study.provenance import chain_parameters, provenance
+from outshine.study.provenance import all_findings, chain_parameters, provenance
 from outshine.study.randomisation import randomise
 from outshine.study.validation import validate
 
@@ -66,7 +66,11 @@ def run_study(
     recorded |= {"held_out": held_out and f"{held_out.table.n_rows:,} rows"}
     recorded |= {"quick": quick, "permutations": permutations}
     study = _selected(prepared, procedure, n_jobs)
-    study = replace(study, provenance=provenance(prepared, procedure.seed, command, recorded))
+    study = replace(
+        study,
+        findings=all_findings(prepared, held_out, [study.selection]),
+        provenance=provenance(prepared, procedure.seed, command, recorded),
+    )
     if design is None:
         return study
     study = replace(study, shortlist=_shortlist(procedure, problem, study, judge.name, n_jobs))
@@ -101,7 +105,6 @@ def _selected(prepared: Prepared, procedure: Procedure, n_jobs: int | None) -> S
         selection=with_forced(selection, procedure.forced),
         set_aside=prepared.set_aside,
         identifiers=tuple(prepared.identifiers),
-        findings=tuple(dict.fromkeys((*prepared.findings, *selection.findings))),
         steps=steps,
         molecules=prepared.molecules,
     )
@@ -113,7 +116,7 @@ def _shortlist(
     columns = positions(problem, study.selection.selected)
     if not len(columns):
         return Shortlist((), metric_name)
-    found = procedure.shorten(problem, columns, n_jobs)
+    found = procedure.shortener(n_jobs).fit_problem(problem.take(columns=columns)).selection_
     return describe_shortlist(problem, found, procedure.seed, n_jobs)
 
 

@@ -82,7 +82,7 @@ def _run_fold(job: Job, item: tuple[int, int]) -> Outcome:
     columns = _select_in_fold(job, fold)
     short = columns if job.shortens else None
     if job.shortens and len(columns) > 1 and can_learn(train):
-        short = columns[job.procedure.shorten(train, columns).support]
+        short = columns[job.procedure.shortener().choose(train.take(columns=columns))]
     return _outcome(job.procedure, (train, test), columns, short, seed, n_jobs=1)
 
 

@@ -1,0 +1,86 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import LinearRegression
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from study_tables import linear
+
+from outshine.core.errors import InputError
+from outshine.core.problem import pose_problem
+from outshine.selectors.shortlist import ShortlistSelector
+
+
+@parametrize_with_checks(
+    [ShortlistSelector(n_trees=3, cv=2)],
+    expected_failed_checks=lambda _: {
+        f"check_sample_weight_equivalence_on_{kind}_data": "folds and bootstraps draw rows"
+        for kind in ("dense", "sparse")
+    },
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_keeps_the_signal_and_little_else(classes):
+    kept = ShortlistSelector().fit(*linear(300, 20, classes=classes)).selection_.selected
+    assert set(kept[:2]) == {"x0", "x1"}
+    assert len(kept) <= 4
+
+
+def test_many_copies_of_a_strong_cause_do_not_crowd_out_a_weak_one():
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(500, 4))
+    cause_of = np.repeat(np.arange(4), [20, 10, 1, 1])
+    X = causes[:, cause_of] + 0.1 * rng.normal(size=(500, 32))
+    support = ShortlistSelector().fit(X, causes @ [2, 1.5, 1, 1]).support_
+    assert set(cause_of[support]) == {0, 1, 2, 3}
+    assert support.sum() <= 7
+
+
+def test_the_size_is_the_smallest_within_one_standard_error_of_all_columns():
+    X, y = linear(effects=(3, 2, 1, 0.5, 0.25))
+    fitted = ShortlistSelector(estimator=LinearRegression()).fit(X, y)
+    enough = fitted.sizes_[fitted.scores_ >= fitted.scores_[-1] - fitted.errors_[-1]]
+    assert fitted.support_.sum() == enough.min() < 6
+    assert sorted(fitted.ranking_) == list(range(1, 9))
+    assert np.array_equal(fitted.choose(pose_problem(X, y)), fitted.support_)
+
+
+def test_the_curve_is_not_flattered_by_ranking_on_the_rows_it_scores():
+    fits = [ShortlistSelector().fit(*linear(60, 400, s, effects=(), classes=2)) for s in range(6)]
+    assert np.mean([fitted.scores_ for fitted in fits]) < 0.6
+
+
+@pytest.mark.parametrize(("size", "expected"), [(1, 1), (11, 11), (99, 30)])
+def test_a_size_that_is_asked_for(size, expected):
+    assert ShortlistSelector(size).fit(*linear(80, 30)).support_.sum() == expected
+
+
+def test_forced_columns_stay_and_count_toward_the_size():
+    X, y = linear(effects=(3, 1))
+    selection = ShortlistSelector(3, keep=["x7", 6]).fit(X, y).selection_
+    assert set(selection.selected) == {"x0", "x6", "x7"}
+    assert selection.decisions[6:] == ("Forced", "Forced")
+    assert set(ShortlistSelector(1, keep=[6, 7]).fit(X, y).selection_.selected) == {"x6", "x7"}
+
+
+def test_sizes_too_small_for_the_model_are_passed_over_unless_asked_for():
+    X, y = linear()
+    assert ShortlistSelector(estimator=PLSRegression(3)).fit(X, y).sizes_[0] == 3
+    with pytest.raises(InputError, match=r"PLSRegression cannot work with .* 2 columns"):
+        ShortlistSelector(2, estimator=PLSRegression(3)).fit(X, y)
+
+
+def test_threads_change_nothing():
+    one, two = (ShortlistSelector(n_jobs=jobs).fit(*linear()).to_frame() for jobs in (1, 2))
+    pd.testing.assert_frame_equal(one, two)
+
+
+@pytest.mark.parametrize(
+    "options", [{"size": 0}, {"keep": ["nope"]}, {"keep": [8]}, {"cv": 1}, {"estimator": "ridge"}]
+)
+def test_bad_parameters_are_refused(options):
+    with pytest.raises(InputError):
+        ShortlistSelector(**options).fit(*linear())
