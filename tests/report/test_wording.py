@@ -94,8 +94,15 @@ def test_methods_paragraph_holds_what_a_reader_needs_to_repeat_the_work():
     text = methods_paragraph(study)
     for fact in ("outshine 9.8.7", "numpy 2.1.0", "RDKit 2025.03.1", "seed was 0", "ab" * 32):
         assert fact in text
-    assert "3 rounds, 1,000 trees" in text
+    assert "3 rounds; 1,000 trees" in text
     assert text.endswith("outshine select solubility.csv --target logS")
+
+
+@pytest.mark.parametrize("extra", [{}, {"qvalue": np.zeros(40)}])
+def test_calibration_is_described_only_if_it_ran(extra):
+    chosen = records.selection("boruta")
+    study = records.study(replace(chosen, evidence={**chosen.evidence, **extra}))
+    assert ("separate permutation test" in methods_paragraph(study)) is bool(extra)
 
 
 def test_settings_stand_in_for_a_missing_command():

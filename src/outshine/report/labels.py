@@ -2,6 +2,8 @@
 
 import math
 
+from outshine.core.selection import Selection
+
 METHODS = {
     "shadow": "the shadow test",
     "variance": "the variance filter",
@@ -41,6 +43,12 @@ _EVIDENCE = {
 def last_method(method: str) -> str:
     """The step of a chain whose evidence the Selection holds."""
     return method.rpartition(",")[2]
+
+
+def is_calibrated(selection: Selection) -> bool:
+    """Whether the q-values are those of a shadow test that ran beside a published method."""
+    keys = selection.evidence.keys()
+    return "qvalue" in keys and not keys.isdisjoint({"hits", "negative_rate"})
 
 
 def method_name(method: str) -> str:

@@ -8,6 +8,7 @@ from outshine.core.selection import Guarantee, Selection
 from outshine.report.labels import (
     counted,
     interval_text,
+    is_calibrated,
     last_method,
     method_name,
     metric_name,
@@ -41,7 +42,12 @@ _HOW = {
 }
 _HOW["boruta-shap"] = _HOW["boruta"]
 
+_CALIBRATION = (
+    "A column was confirmed only if it also passed a separate permutation test against shadows."
+)
+
 _SETTINGS = {
+    "source": "{}",
     "n_rounds": "{:,.0f} rounds",
     "n_trees": "{:,.0f} trees a round",
     "n_components": "{:.0f} components",
@@ -56,6 +62,7 @@ def methods_paragraph(study: Study) -> str:
         _molecules(study),
         _procedure(study),
         _how(study),
+        _CALIBRATION if is_calibrated(study.selection) else "",
         _outcome(study.selection),
         _shortlist(study),
         *(_validation(study.validation) if study.validation else []),
@@ -105,7 +112,7 @@ def _how(study: Study) -> str:
     """The last step that ran: a chain stops as soon as no column is left."""
     selection = study.selection
     how = _HOW.get(study.steps[-1].method if study.steps else last_method(selection.method))
-    settings = ", ".join(
+    settings = "; ".join(
         text.format(selection.details[key])
         for key, text in _SETTINGS.items()
         if selection.details.get(key) is not None
@@ -128,9 +135,10 @@ def _claim(guarantee: Guarantee) -> str:
     if guarantee.kind == "heuristic" or guarantee.level is None:
         return "By this heuristic procedure, for which no error rate is claimed"
     return {
-        "fdr": f"At a false discovery rate of {percent(guarantee.level)} (Benjamini–Hochberg)",
+        "fdr": f"At a false discovery rate of {percent(guarantee.level)}, with q-values based on "
+        "the Benjamini–Hochberg procedure",
         "fwer": f"At a family-wise error rate of {percent(guarantee.level)}",
-        "pfer": f"With the expected number of false columns bounded by {guarantee.level:.2g}",
+        "pfer": f"With the expected number of false columns bounded by {guarantee.level:.3g}",
     }[guarantee.kind]
 
 

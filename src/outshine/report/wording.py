@@ -61,15 +61,16 @@ def _promise(study: Study) -> str:
         )
     if guarantee.kind == "pfer":
         return (
-            f"The expected number of false columns is at most {level:.2g}. That is an average "
+            f"The expected number of false columns is at most {level:.3g}. That is an average "
             "over repeated studies; this one may have more or fewer."
         )
-    false = level * found
-    here = f"about {false:,.0f} of the {found:,}" if false >= 1 else "less than one column"
+    here = f"so about {level * found:,.0f} of the {found:,} may be false"
+    if level * found < 1:
+        here = "which here comes to less than one column"
     return (
-        f"The false discovery rate is held to {percent(level)}, which here would be {here}. That "
-        "bounds the expected share of false columns, an average over repeated studies; this one "
-        "may have more or fewer."
+        f"The false discovery rate is held to {percent(level)}, {here}. The rate bounds the "
+        "expected share of false columns, an average over repeated studies; this one may have "
+        "more or fewer."
     )
 
 

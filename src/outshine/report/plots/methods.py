@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, find_name
 from outshine.core.selection import REJECTED
-from outshine.report.labels import percent, shortened
+from outshine.report.labels import is_calibrated, percent, shortened
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import selection_of, unsuited
 
@@ -132,7 +132,8 @@ def kept_by_level(source: Any, *, ax: Axes | None = None) -> Axes:
     needed = np.sort(selection.evidence[key])
     levels = np.unique(np.r_[0, needed[needed < reach], reach])
     counts = np.searchsorted(needed, levels, side="right")
-    ax = canvas.prepare(ax, label, "Columns that pass")
+    passing = "Columns that pass the shadow test" if is_calibrated(selection) else "Columns kept"
+    ax = canvas.prepare(ax, label, passing)
     ax.step(levels, counts, where="post", color=canvas.BLUE, linewidth=1.6, clip_on=False)
     if guarantee.level is not None:
         count = np.searchsorted(needed, guarantee.level, side="right")

@@ -1,0 +1,68 @@
+"""The plots and words against what the selectors really record."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import outshine
+from outshine import plots
+from outshine.core.errors import InputError
+from outshine.io.stored import read_study, to_json
+from outshine.report.listing import study_listing
+from outshine.report.page import render_page
+from outshine.report.wording import methods_paragraph
+from outshine.study.options import TableOptions
+from outshine.study.prepare import prepare
+from outshine.study.select import run_study
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(80, 5)), columns=["signal", *"abcd"]).assign(flat=1.0)
+    return frame.assign(y=3 * frame["signal"] + rng.normal(size=80))
+
+
+@pytest.mark.parametrize(
+    ("method", "own_plots"),
+    [
+        ("shadow", [plots.kept_by_level]),
+        ("variance,boruta", [plots.history, plots.kept_by_level]),
+        ("boruta-shap", [plots.history]),
+        ("adjusted", [plots.negative_rates]),
+        ("univariate", [plots.kept_by_level]),
+        ("vip", [plots.vip_spectrum]),
+        ("correlation", []),
+        ("mutual-information", []),
+        ("rfe", []),
+        ("lasso", []),
+        ("stability", []),
+    ],
+)
+def test_every_method_has_its_plots_and_words(table, method, own_plots):
+    study = run_study(prepare(table, "y", TableOptions()), method, quick=True, n_jobs=1)
+    for plot in (plots.ranking, plots.funnel, *own_plots):
+        assert plot(study).has_data()
+    assert "signal" in [label.get_text() for label in plots.importances(study).get_yticklabels()]
+    assert f"{len(study.selection.selected)} of " in methods_paragraph(study)
+    assert {row[1] for row in study_listing(study).rows} == set(table) - {"y"}
+
+
+def test_a_stored_result_gives_the_same_page(table, tmp_path):
+    study = run_study(prepare(table, "y", TableOptions(keep=("a",))), n_jobs=1)
+    path = tmp_path / "selection.json"
+    path.write_text(to_json(study), encoding="utf-8")
+    same = render_page(read_study(path)) == render_page(study)
+    assert same  # a diff of two pages would take minutes
+
+
+def test_fitted_selectors_are_plotted_as_they_are(table):
+    X, y = table.drop(columns="y"), table["y"]
+    with pytest.raises(InputError, match="Fit it first"):
+        plots.importances(outshine.VIPSelector())
+    adjusted = outshine.AdjustedImportanceSelector(n_bootstraps=50, random_state=0).fit(X, y)
+    assert sum(bar.get_height() for bar in plots.bootstrap(adjusted, "signal").patches) == 50
+    shortlist = outshine.ShortlistSelector(random_state=0).fit(X, y)
+    np.testing.assert_array_equal(
+        plots.list_size(shortlist).lines[0].get_ydata(), shortlist.scores_
+    )
