@@ -1,7 +1,9 @@
 """Sends a job's independent tasks to a Dask cluster."""
 
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from joblib import parallel_config
 
@@ -38,3 +40,15 @@ def use_scheduler(address: str | None) -> Iterator[None]:
             ) from error
         with parallel_config(backend="dask", client=client):
             yield
+
+
+def send_once(client: Any, shared: object) -> Any:
+    """Put `shared` on the cluster, and return a future that tasks take in its place.
+
+    It goes as a task and is not scattered: the scheduler then keeps a copy, and can restore it
+    when the workers that held it die.
+    """
+    payload = import_extra("cloudpickle", "dask").dumps(shared)
+    quiet = {"distributed.admin.large-graph-warning-threshold": "1PB"}
+    with import_extra("dask", "dask").config.set(quiet):
+        return client.submit(pickle.loads, payload, pure=False)

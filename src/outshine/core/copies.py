@@ -1,8 +1,10 @@
 """Finds rows that are copies of each other, as opposed to alike by chance."""
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from outshine.core.arrays import Indices
+from outshine.core.arrays import Floats, Indices
 from outshine.core.table import Table
 
 # Related columns repeat together, which the chance level below does not allow for.
@@ -14,31 +16,37 @@ MAX_DISCRETE_VALUES = 10
 
 def find_copies(table: Table) -> Indices | None:
     """Label identical rows alike, or return None if chance explains the repeats."""
+    hashes = np.zeros(table.n_rows, dtype=np.uint64)
+    tied = np.arange(table.n_rows)
+    for span in table.spans():
+        hashes[tied] += _hash_rows(table.take(tied).read(span), seed=span.start)
+        tied = tied[pd.Series(hashes[tied]).duplicated(keep=False).to_numpy()]
+        if not len(tied):
+            return None
+    groups = pd.factorize(hashes)[0]
+    return None if _expected_anyway(table, np.bincount(groups)) else groups
+
+
+def _hash_rows(block: Floats, seed: int) -> NDArray[np.uint64]:
+    block += 0.0  # one spelling of zero,
+    block[np.isnan(block)] = np.nan  # and of a gap
+    bits = block.view(np.uint64)
+    bits ^= bits >> np.uint64(40)  # whole numbers differ in their high bits alone
+    bits *= np.random.default_rng(seed).integers(2**64, size=block.shape[1], dtype=np.uint64) | 1
+    bits ^= bits >> np.uint64(29)
+    return bits.sum(axis=1)
+
+
+def _expected_anyway(table: Table, sizes: Indices) -> bool:
+    """Whether independent rows would repeat this often, given how few values the columns take."""
     n_rows = table.n_rows
-    labels = np.zeros(n_rows, dtype=np.intp)
-    tied = np.arange(n_rows)
-    chance_pairs = n_rows * (n_rows - 1) / 2
-    most_values = 0
+    pairs, chance_pairs = np.sum(sizes * (sizes - 1)) / 2, n_rows * (n_rows - 1) / 2
+    by_design = len(sizes) < MIN_PATTERNS
     for _, block in table.blocks():
         for values in block.T:
-            # Once chance is ruled out, only the rows still tied need a look.
-            if chance_pairs > 1e-9 or most_values <= MAX_DISCRETE_VALUES:
-                counts = np.unique(values, return_counts=True)[1]
-                chance_pairs *= np.sum((counts / n_rows) ** 2)
-                most_values = max(most_values, len(counts))
-            codes = np.unique(values[tied], return_inverse=True)[1]
-            _, refined, sizes = np.unique(
-                labels[tied] * n_rows + codes, return_inverse=True, return_counts=True
-            )
-            labels[tied] = refined
-            tied = tied[sizes[refined] > 1]
-            if not len(tied):
-                return None
-
-    keys = -1 - np.arange(n_rows)
-    keys[tied] = labels[tied]
-    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    pairs = np.sum(sizes * (sizes - 1)) / 2
-    by_chance = pairs <= CHANCE_MARGIN * (chance_pairs + np.sqrt(chance_pairs))
-    by_design = len(sizes) < MIN_PATTERNS and most_values <= MAX_DISCRETE_VALUES
-    return None if by_chance or by_design else groups
+            counts = np.unique(values, return_counts=True)[1]
+            chance_pairs *= np.sum((counts / n_rows) ** 2)
+            by_design &= len(counts) <= MAX_DISCRETE_VALUES
+            if not by_design and pairs > CHANCE_MARGIN * (chance_pairs + np.sqrt(chance_pairs)):
+                return False
+    return True

@@ -10,7 +10,7 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.copies import find_copies
 from outshine.core.errors import InputError, find_name
 from outshine.core.findings import Finding
-from outshine.core.serial import is_serial, runs_in_order, share_serial
+from outshine.core.serial import is_serial, memory_of, runs_in_order, share_serial
 from outshine.core.structure import Structure
 from outshine.core.table import Table
 from outshine.core.target import Target
@@ -67,7 +67,8 @@ def find_structure(
             "(time=True); if they come in batches, give --group (groups=)."
         )
         findings.append(Finding("serial-dependence", None, doubt))
-    return Structure(groups, ranks, doubt, tuple(findings))
+    memory = 0 if ranks is None else memory_of(target.take(np.argsort(ranks, kind="stable")))
+    return Structure(groups, ranks, doubt, tuple(findings), memory)
 
 
 def find_time_column(table: Table, target: Target) -> str | None:

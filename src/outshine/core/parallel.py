@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 
+from outshine.core.cluster import send_once
 from outshine.core.errors import InputError
 from outshine.core.progress import track
 
@@ -35,8 +36,12 @@ def run_tasks(
     backend = get_active_backend(prefer="threads")[0]
     if _abandoned.get() is not None or getattr(backend, "supports_sharedmem", False):
         return map_threads(lambda item: function(shared, item), items, n_jobs, description)
-    calls = (delayed(_run_alone)(function, shared, item) for item in items)
-    return list(track(Parallel(n_jobs, return_as="generator")(calls), len(items), description))
+    handle: Any = shared
+    if hasattr(backend, "client") and effective_n_jobs(n_jobs) > 1:
+        handle = send_once(backend.client, shared)
+    calls = (delayed(_run_alone)(function, handle, item) for item in items)
+    outputs = Parallel(n_jobs, return_as="generator", batch_size=1)(calls)
+    return list(track(outputs, len(items), description))
 
 
 def map_threads(

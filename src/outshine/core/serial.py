@@ -10,6 +10,7 @@ from outshine.core.target import Target
 MIN_ROWS = 30
 MAX_ROWS = 20_000
 MAX_COLUMNS = 100
+MAX_CLASSES = 10
 
 
 def runs_in_order(values: Floats) -> bool:
@@ -31,7 +32,7 @@ def is_serial(target: Target) -> bool:
     n_rows = len(target.values)
     if n_rows < MIN_ROWS:
         return False
-    return bool(_lag_correlation(_scores(target))[0] > max(0.1, 3 / np.sqrt(n_rows)))
+    return bool(_lag_correlation(_scores(target)).max() > max(0.1, 3 / np.sqrt(n_rows)))
 
 
 def share_serial(table: Table, target: Target) -> bool:
@@ -54,13 +55,24 @@ def share_serial(table: Table, target: Target) -> bool:
     design = np.column_stack([np.ones(len(rows)), scores])
     residuals = ranks - design @ np.linalg.lstsq(design, ranks)[0]
     lags = _lag_correlation(residuals)
-    plain = (lags > 4 / np.sqrt(len(rows))) & (lags * _lag_correlation(scores)[0] > 0.25)
+    plain = (lags > 4 / np.sqrt(len(rows))) & (lags * _lag_correlation(scores).max() > 0.25)
     return bool(plain.sum() >= max(1, 0.25 * len(plain)))
+
+
+def memory_of(target: Target) -> int:
+    """The number of rows after which the target has forgotten its past."""
+    scores = _scores(target)[:, 0]
+    spectrum = np.fft.rfft(scores - scores.mean(), 2 * len(scores))
+    covariances = np.fft.irfft(np.abs(spectrum) ** 2)
+    return int(np.argmax(covariances <= 0.02 * covariances[0]))
 
 
 def _scores(target: Target) -> Floats:
     if target.is_classification:
-        return (target.codes == np.bincount(target.codes).argmax())[:, None].astype(np.float64)
+        counts = np.bincount(target.codes)
+        common = np.argsort(-counts, kind="stable")[:MAX_CLASSES]
+        common = common[counts[common] >= min(counts.max(), MIN_ROWS)]
+        return (target.codes[:, None] == common).astype(np.float64)
     return rankdata(target.values)[:, None]
 
 

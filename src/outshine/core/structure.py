@@ -13,13 +13,15 @@ class Structure:
     """With no field set, rows are independent.
 
     `groups` numbers each row's group from 0, without holes. `time` ranks the rows from 0; rows of
-    the same moment share a rank. `doubt` says why no error rate can be claimed.
+    the same moment share a rank, and the target forgets its past within `memory` rows (0 if that
+    is unknown). `doubt` says why no error rate can be claimed.
     """
 
     groups: Indices | None = None
     time: Indices | None = None
     doubt: str | None = None
     findings: tuple[Finding, ...] = ()
+    memory: int = 0
 
     @property
     def independent(self) -> bool:

@@ -125,6 +125,6 @@ def _enough_trees(sample: Sample) -> int:
     Ten times is enough. Long tables need fewer, and small ones can afford more.
     """
     n_columns, n_rows = 2 * len(sample.codes), _rows_per_round(sample)
-    visits = np.clip(12_000 / n_rows, 2, 10) * np.clip(50_000 / (n_columns * n_rows), 1, 4)
+    visits = max(np.clip(12_000 / n_rows, 2, 10), min(80, 2_000_000 / (n_columns * n_rows)))
     mean_candidates = 0.8 * _candidates(n_columns, 1) + 0.2 * _candidates(n_columns, 4)
     return max(10, math.ceil(visits * n_columns / mean_candidates))

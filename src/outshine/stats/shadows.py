@@ -13,6 +13,8 @@ from outshine.core.structure import Structure
 MIN_SWAP_GROUPS = 10
 # A shift by less than this share of a series leaves a shadow too like its column.
 MIN_SHIFT = 0.1
+MAX_BLOCKS = 20
+MEMORIES_PER_BLOCK = 20
 
 
 class ShadowRows(NamedTuple):
@@ -34,7 +36,7 @@ def draw_shadow_rows(structure: Structure, n_rows: int, rng: np.random.Generator
     else:
         in_time = np.argsort(structure.time, kind="stable")
         rows = np.empty(n_rows, dtype=np.intp)
-        rows[in_time] = np.roll(in_time, max(1, int(_draw_shift(rng) * n_rows)))
+        rows[in_time] = _shift_blocks(in_time, structure.memory, rng)
     return ShadowRows(rows, rows)
 
 
@@ -105,6 +107,20 @@ def _spans(n_columns: int, n_rows: int) -> list[slice]:
 
 def _draw_shift(rng: np.random.Generator) -> float:
     return rng.uniform(MIN_SHIFT, 1 - MIN_SHIFT)
+
+
+def _shift_blocks(rows: Indices, memory: int, rng: np.random.Generator) -> Indices:
+    """Rotate a series. If it is far longer than its memory, also shuffle long blocks of it.
+
+    Rotation alone turns a cycle, such as the hour of the day, into a copy of itself.
+    """
+    rotated = np.roll(rows, max(1, int(_draw_shift(rng) * len(rows))))
+    n_blocks = min(MAX_BLOCKS, len(rows) // (MEMORIES_PER_BLOCK * memory)) if memory else 1
+    if n_blocks < 3:
+        return rotated
+    cuts = (np.arange(1, n_blocks) + rng.uniform(-0.3, 0.3, n_blocks - 1)) * len(rows) / n_blocks
+    blocks = np.split(rotated, cuts.astype(np.intp))
+    return np.concatenate([blocks[k] for k in rng.permutation(n_blocks)])
 
 
 def _swap_groups(groups: Indices, time: Indices | None, rng: np.random.Generator) -> ShadowRows:
