@@ -157,6 +157,7 @@ def test_a_comparison_has_its_own_page(visit):
     browser = visit(render_contest(records.contest()))
     assert browser.texts(".contenders td.name") == ["shadow", "lasso", "vip"]
     assert browser.texts("#listing tbody tr:nth-child(4) td") == ["c3", "2", "kept", "kept", ""]
+    assert "0.80 chance 0.05" in browser.texts(".contenders td")
     assert len(browser.texts("figure")) == 2
     assert_clean(browser)
 
