@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +13,13 @@ from outshine.core.errors import listed
 from outshine.core.findings import Finding
 from outshine.core.table import Column
 from outshine.io.dates import read_clock, read_dates
-from outshine.io.gaps import MISSING_AMONG_NUMBERS, Gaps
-from outshine.io.numerals import Notation, matches, plain_numbers, read_numbers
+from outshine.io.gaps import NULL, Gaps, is_vague
+from outshine.io.levels import merge_spellings
+from outshine.io.numerals import WITH_UNIT, Notation, matches, plain_numbers, read_numbers
 
 EXACT_INTEGERS = 2**53
 STRAY_SHARE = 0.1
+_TRUTH = pa.array(["false", "true"])
 _BOUND = r"^([<>]=?|[≤≥]) ?"
 
 
@@ -31,29 +34,26 @@ class CellReader:
     censored: dict[str, tuple[str, ...]] = field(default_factory=dict)
     clocks: set[str] = field(default_factory=set)
 
-    def without_gaps(self, cells: pa.Array) -> pa.Array:
-        """Strip the cells, and make null those that spell a gap."""
-        cells = pc.utf8_trim_whitespace(cells)
-        return pc.if_else(pc.is_in(cells, pa.array(self.gaps.words)), None, cells)
-
     def read(self, name: str, cells: pa.Array) -> tuple[Column, Floats]:
-        cells = self.without_gaps(cells)
+        cells = self.gaps.nulled(cells)
         if cells.null_count == len(cells):
             return Column(name), np.full(len(cells), np.nan)
-        lower = pc.utf8_lower(cells)
-        quiet = pc.is_in(lower, pa.array(MISSING_AMONG_NUMBERS))
-        filled = _normalised(pc.if_else(quiet, None, cells), "NFKC")
-        truth = pc.index_in(lower, pa.array(["false", "true"]))
+        truth = pc.index_in(pc.utf8_lower(cells), _TRUTH)
         if truth.null_count == cells.null_count:
             return Column(name), truth.cast(pa.float64()).to_numpy(zero_copy_only=False)
-        found = self._quantity(name, filled) if matches(filled, r"\d|^(?i:-?inf)$").any() else None
-        return found or self.category(name, cells)
+        if matches(cells, r"[\d\x{ff10}-\x{ff19}]|^(?i:-?inf)$").any():
+            filled = _normalised(pc.if_else(is_vague(cells), NULL, cells), "NFKC")
+            if (found := self._quantity(name, filled)) is not None:
+                return found
+        column, codes, findings = merge_spellings(*self.category(name, cells))
+        self.findings += findings
+        return column, codes
 
     def category(self, name: str, cells: pa.Array) -> tuple[Column, Floats]:
-        cells = _normalised(self.without_gaps(cells), "NFC")
+        cells = _normalised(self.gaps.nulled(cells), "NFC")
         if self.gaps.numbers:
             is_gap = np.isin(plain_numbers(cells, self.notation.mark), self.gaps.numbers)
-            cells = pc.if_else(is_gap, None, cells)
+            cells = pc.if_else(is_gap, NULL, cells)
         levels = cells.drop_null().unique().sort()
         codes = pc.index_in(cells, levels).cast(pa.float64()).to_numpy(zero_copy_only=False)
         return Column(name, "category", tuple(levels.to_pylist())), codes
@@ -64,7 +64,7 @@ class CellReader:
         notation = self.notation
         is_filled = cells.is_valid().to_numpy(zero_copy_only=False)
         # A lone 1,234 among words is no reason to ask for the decimal mark.
-        if 2 * matches(bare, r"^[-+−($€£¥ ]*\d[\d.,' ]*").sum() < is_filled.sum():
+        if 2 * matches(bare, r"^[-+−($€£¥ ]*\d").sum() < is_filled.sum():
             notation = replace(notation, certain=True)
         values = read_numbers(name, bare, notation)
         is_number = ~np.isnan(values)
@@ -115,8 +115,7 @@ class CellReader:
         self.findings.append(Finding("censored", name, message))
 
     def _note_mixture(self, name: str, cells: pa.Array, is_number: Mask, is_filled: Mask) -> None:
-        with_unit = matches(cells, r"^[-+]?\d*[.,]\d+ ?[^\d\s.,]{1,6}$|^[-+]?\d+ [^\d\s]{1,3}$")
-        if 2 * np.sum(is_number | with_unit) >= is_filled.sum():
+        if 2 * np.sum(is_number | matches(cells, WITH_UNIT)) >= is_filled.sum():
             words = listed(_examples(cells.filter(is_filled & ~is_number)))
             message = (
                 f"{name!r} mixes numbers with text ({words}), so it was read as a category. If it "
@@ -148,7 +147,7 @@ def _are_codes(cells: pa.Array, values: Floats) -> bool:
     return bool(may_collide and len(cells.unique()) > len(np.unique(values)))
 
 
-def _normalised(cells: pa.Array, form: str) -> pa.Array:
+def _normalised(cells: pa.Array, form: Literal["NFC", "NFKC"]) -> pa.Array:
     if pc.all(pc.string_is_ascii(cells)).as_py() is not False:
         return cells
     distinct = cells.dictionary_encode()

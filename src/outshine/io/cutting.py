@@ -16,9 +16,9 @@ import pyarrow.parquet as pq
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
-from outshine.io.cells import EXACT_INTEGERS, CellReader
+from outshine.io.cells import EXACT_INTEGERS
 from outshine.io.frames import as_text, checked_names
-from outshine.io.gaps import MISSING, Gaps
+from outshine.io.gaps import Gaps
 from outshine.io.grid import CHUNK_CELLS, file_format, gather, open_grid
 from outshine.io.header import name_columns
 from outshine.io.numerals import matches, plain_numbers, table_notation
@@ -26,6 +26,7 @@ from outshine.io.parquet import check_in_memory, open_parquet
 from outshine.io.spreadsheet import neutralised
 from outshine.io.writing import PathLike
 
+_GAPS = Gaps.adding()
 OUTPUT_ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
 
@@ -56,7 +57,7 @@ class Cut:
 
     def text(self, name: str) -> list[str | None]:
         """Return a column's stripped cells, with None for the usual spellings of a gap."""
-        return CellReader(Gaps(MISSING, ())).without_gaps(_text(self.columns[name])).to_pylist()
+        return _GAPS.nulled(_text(self.columns[name])).to_pylist()
 
     def with_numbers(self, names: Sequence[str], values: Floats) -> "Cut":
         """Add computed columns, or replace those of the same name. NaN is written as a gap."""
@@ -134,7 +135,7 @@ def read_cut(
     file = Path(path).expanduser()
     if file_format(file, sheet) == "parquet":
         return _cut_parquet(file, needed, carried)
-    grid = open_grid(file, sheet, encoding)
+    grid = open_grid(file, sheet, encoding, ".")
     kept = np.array([bool(name) for name in grid.header])
     if not kept.all():
         blank = np.flatnonzero(~kept)
@@ -202,7 +203,7 @@ def _text(cells: Any) -> pa.Array:
 
 def _numbers_if_exact(cells: pa.Array, decimal: str) -> pa.Array:
     """Type a column for Parquet, unless that would lose leading zeros, digits or a distinction."""
-    bare = CellReader(Gaps(MISSING, ())).without_gaps(cells)
+    bare = _GAPS.nulled(cells)
     filled = bare.drop_null()
     values = plain_numbers(filled, decimal)
     is_whole = matches(filled, r"^-?\d+$")

@@ -1,9 +1,13 @@
 """Text as dates and times of day, in seconds."""
 
+import re
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError
@@ -26,9 +30,7 @@ def read_clock(cells: pa.Array) -> Floats | None:
     only_a_time = r":|^00\.|^\d\d\.(00|1[3-9]|[2-5]\d)"
     if not matches(cells, only_a_time).any():
         return None  # 10.03.04 is more likely a date
-    distinct = pc.if_else(is_clock, cells, None).dictionary_encode()
-    seconds = pa.array([_clock_seconds(text) for text in distinct.dictionary.to_pylist()])
-    return seconds.take(distinct.indices).to_numpy(zero_copy_only=False)
+    return _each_distinct(pc.if_else(is_clock, cells, None), _times)
 
 
 def read_dates(name: str, cells: pa.Array, day_first: bool | None) -> tuple[Floats | None, str]:
@@ -52,8 +54,12 @@ def _read_year_last(name: str, cells: pa.Array, day_first: bool | None) -> tuple
         _seconds(pc.replace_substring_regex(full, r"^(\d+)\D(\d+)\D(\d+)", order))
         for order in (r"\3-\2-\1", r"\3-\1-\2")
     )
+    if not _mostly(np.sum(np.isfinite(by_day) | np.isfinite(by_month)), cells):
+        return by_day, ""  # codes such as 45-17-20
     if day_first is not None:
-        return by_day if day_first else by_month, ""
+        return _as_asked(
+            name, cells, *((by_day, by_month) if day_first else (by_month, by_day))
+        ), ""
     day_only, month_only = (
         np.isnan(by_month) > np.isnan(by_day),
         np.isnan(by_day) > np.isnan(by_month),
@@ -73,25 +79,53 @@ def _read_year_last(name: str, cells: pa.Array, day_first: bool | None) -> tuple
     )
     cure = "Say which with --day-first or --month-first."
     ranks = [np.unique(reading, return_inverse=True)[1] for reading in (by_day, by_month)]
-    if not np.array_equal(*ranks):
+    if not np.array_equal(ranks[0], ranks[1]):
         raise InputError(f"{doubt}, and no other date shows which. {cure}")
     return by_day, f"{doubt}. It was read day first; the order is the same either way. {cure}"
 
 
+def _as_asked(name: str, cells: pa.Array, asked: Floats, other: Floats) -> Floats:
+    if (wrong := np.isnan(asked) & ~np.isnan(other)).any():
+        raise InputError(
+            f"The date {cells[wrong.argmax()]} in column {name!r} does not have its day and month "
+            "in the order given. Swap --day-first and --month-first, or mend the date."
+        )
+    return asked
+
+
 def _seconds(cells: pa.Array) -> Floats:
+    seconds = _each_distinct(cells, lambda texts: _parse(texts, "ISO8601"))
+    # The lenient parser never sees figures that it could make fit by swapping day and month.
+    spelled = np.isnan(seconds) & matches(cells, rf"{_NAMED}|^\d{{4}}-(0?[1-9]|1[0-2])-\d+,?[T ]")
+    if spelled.any():
+        # It is slow too, and days and times repeat far more often apart than together.
+        parts = pc.extract_regex(
+            cells.filter(spelled), r"^(?P<day>.*?)(?:,?[T ](?P<time>\d+:.*))?$"
+        )
+        days = _each_distinct(parts.field("day"), lambda texts: _parse(texts, "mixed"))
+        seconds[spelled] = days + _each_distinct(parts.field("time"), _times)
+    return seconds
+
+
+def _each_distinct(cells: pa.Array, read: Callable[[list[str]], ArrayLike]) -> Floats:
     distinct = cells.dictionary_encode()
-    texts = pd.Series(distinct.dictionary.to_pylist(), dtype=object)
-    seconds = _parse(texts, "ISO8601")
-    # The slow parser is kept from dates in figures alone, where it would swap day and month.
-    spelled = np.isnan(seconds) & matches(
-        distinct.dictionary, rf"{_NAMED}|^\d{{4}}-(0?[1-9]|1[0-2])-\d+,?[T ]"
+    values = pa.array(read(distinct.dictionary.to_pylist()), pa.float64())
+    return values.take(distinct.indices).to_numpy(zero_copy_only=False, writable=True)
+
+
+def _times(texts: list[str]) -> list[float]:
+    return [
+        _clock_seconds(text)
+        if re.fullmatch(_CLOCK, text)
+        else _parse([f"1970-01-01 {text}"], "mixed")[0]
+        for text in texts
+    ]
+
+
+def _parse(texts: list[str], layout: str) -> Floats:
+    moments = pd.to_datetime(
+        pd.Series(texts, dtype=object), format=layout, errors="coerce", utc=True
     )
-    seconds[spelled] = _parse(texts[spelled], "mixed")
-    return pa.array(seconds).take(distinct.indices).to_numpy(zero_copy_only=False, writable=True)
-
-
-def _parse(texts: pd.Series, layout: str) -> Floats:
-    moments = pd.to_datetime(texts, format=layout, errors="coerce", utc=True)
     since = moments - pd.Timestamp(0, unit="s", tz="UTC")
     return since.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
 

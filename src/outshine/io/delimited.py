@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -37,20 +38,14 @@ class Delimited:
     separator: str = ","
 
     def __iter__(self) -> Iterator[Row]:
-        reader = csv.reader(self.lines(), delimiter=self.separator, skipinitialspace=True)
-        line = 1
-        try:
-            for cells in reader:
-                if reader.line_num > line and self._swallowed_rows(cells):
-                    raise csv.Error("a quoted cell runs on over other rows")
-                if line > 1 or not re.fullmatch("sep=.?", self.separator.join(cells)):
-                    yield line, cells
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(
-                f"Line {line} of {self.path.name} cannot be read: {error}. "
-                'Look there for a quotation mark (") that is never closed.'
-            ) from None
+        lines, number = self.lines(), 1
+        for line in lines:
+            record = [line]
+            if '"' in line:
+                yield number, self._quoted(record, lines, number)
+            elif number > 1 or not re.fullmatch(r"sep=.\s*", line):  # a hint for Excel
+                yield number, line.rstrip("\r\n").split(self.separator)
+            number += len(record)
 
     def lines(self) -> Iterator[str]:
         with io.TextIOWrapper(_open(self.path), self.encoding, newline="") as file:
@@ -61,11 +56,26 @@ class Delimited:
                     )
                 yield line.removeprefix("\ufeff").replace("\0", "")
 
-    def _swallowed_rows(self, cells: list[str]) -> bool:
-        """Whether a cell of several lines holds what look like whole rows of the table."""
-        inner = [line for cell in cells for line in cell.splitlines()[1:]]
-        like_rows = sum(line.count(self.separator) == len(cells) - 1 for line in inner)
-        return len(cells) > 2 and 2 * like_rows > len(inner)
+    def _quoted(self, record: list[str], lines: Iterator[str], number: int) -> list[str]:
+        """Read the row that starts in `record`, adding any further lines that it runs over."""
+
+        def feed() -> Iterator[str]:
+            yield record[0]
+            for line in lines:
+                record.append(line)
+                yield line
+
+        read = partial(csv.reader, delimiter=self.separator, skipinitialspace=' "' in record[0])
+        try:
+            cells = next(read(feed()))
+            if len(record) > 1:  # a quote left open swallows the rows after it
+                next(read((f"{line.rstrip()}\n" for line in record), strict=True))
+        except csv.Error as error:
+            raise InputError(
+                f"Line {number} of {self.path.name} cannot be read: {error}. "
+                'Look there for a quotation mark (") that is never closed.'
+            ) from None
+        return cells
 
 
 def open_delimited(path: Path, encoding: str | None) -> Delimited:
@@ -100,7 +110,7 @@ def _encoding(name: str, content: bytes, asked: str | None) -> str:
             raise InputError(f"{name} cannot be read as {asked!r}: {error}.") from None
         return asked
     fitting = {
-        encoding: (encoding != "utf_8", match.chaos > 0.1, ENCODINGS.index(encoding))
+        encoding: (encoding != "utf_8", match.chaos > 0, ENCODINGS.index(encoding))
         for match in from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
         for encoding in match.could_be_from_charset
     }
@@ -109,10 +119,12 @@ def _encoding(name: str, content: bytes, asked: str | None) -> str:
     return min(fitting, key=fitting.__getitem__)
 
 
-def _fit(sample: list[str], separator: str) -> int:
-    """Count the lines that a separator cuts into the same number of cells, two or more."""
+def _fit(sample: list[str], separator: str) -> tuple[int, int]:
+    """Count the lines cut into the same number of cells (two or more), then the quotes used up."""
     widths: Counter[int] = Counter()
+    quotes_left = 0
     with suppress(csv.Error):  # reading the rows reports it, with the line
         for cells in csv.reader(sample, delimiter=separator, skipinitialspace=True):
             widths[len(cells)] += len(cells) > 1
-    return max(widths.values(), default=0)
+            quotes_left += "".join(cells).count('"')
+    return max(widths.values(), default=0), -quotes_left

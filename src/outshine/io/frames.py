@@ -55,7 +55,7 @@ def frame_table(
         return Table.of(frame.to_numpy(dtype=None if len(set(kinds)) == 1 else float), columns)
     values = np.empty(frame.shape, order="F")
     values[:, plain] = frame.iloc[:, plain].to_numpy(dtype=float)
-    for j in np.flatnonzero(~plain):
+    for j in np.flatnonzero(~plain).tolist():
         series = frame.iloc[:, j]
         if names[j] in categorical or isinstance(series.dtype, pd.CategoricalDtype):
             columns[j], values[:, j] = reader.category(names[j], as_text(series))

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.table import Table
@@ -15,22 +17,32 @@ MISSING = frozenset(
     | {"NULL", "null", "\\N", "?", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
     | {"#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
 )
-# These are gaps among numbers and dates, but can be real levels of a category.
-MISSING_AMONG_NUMBERS = ("none", "missing", "na", "n/a", "nan", "null", ".", "-", "--", "–", "—")
+NULL = pa.scalar(None, pa.string())
+_VAGUE = pa.array(["none", "missing", "na", "n/a", "nan", "null", ".", "-", "--", "–", "—"])
+
+
+def is_vague(cells: pa.Array) -> pa.Array:
+    """Mark words that are gaps among numbers and dates, but can be real levels of a category."""
+    return pc.is_in(pc.utf8_lower(cells), _VAGUE)
 
 
 @dataclass(frozen=True)
 class Gaps:
-    words: frozenset[str]
+    words: pa.Array
     numbers: tuple[float, ...]
 
     @classmethod
-    def adding(cls, extra: Iterable[str | float]) -> "Gaps":
+    def adding(cls, extra: Iterable[str | float] = ()) -> "Gaps":
         """The usual spellings and the user's. A number counts however a cell spells it."""
         words = {str(item).strip() for item in extra}
         pattern = r"[-+]?(\d+[.,]?\d*(e[-+]?\d+)?|inf)"
         numbers = {float(w.replace(",", ".")) for w in words if re.fullmatch(pattern, w, re.I)}
-        return cls(MISSING | words, tuple(sorted(numbers)))
+        return cls(pa.array(MISSING | words), tuple(sorted(numbers)))
+
+    def nulled(self, cells: pa.Array) -> pa.Array:
+        """Strip the cells, and make null those that spell a gap."""
+        cells = pc.utf8_trim_whitespace(cells)
+        return pc.if_else(pc.is_in(cells, self.words), NULL, cells)
 
 
 @dataclass(frozen=True, eq=False)

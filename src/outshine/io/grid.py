@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from outshine.core.arrays import Indices
 from outshine.core.errors import InputError
@@ -54,15 +55,15 @@ class Grid:
         max_cells = limits.MAX_TEXT_CELLS if self.separator else limits.MAX_WORKBOOK_CELLS
         rows, n_rows = self._body(), 0
         while True:
-            lines, cells = [], []
+            lines, joined = [], []
             for line, row in islice(rows, max(16, CHUNK_CELLS // width)):
                 lines.append(line)
-                cells += row
+                joined.append("\0".join(row))  # far faster to convert than single cells
             if not lines:
                 return
             n_rows += len(lines)
             limits.check_shape(self.name, n_rows, width, max_cells)
-            yield Chunk(np.array(lines), pa.array(cells, pa.string()))
+            yield Chunk(np.array(lines), pc.split_pattern(pa.array(joined), "\0").flatten())
 
     def _body(self) -> Iterator[Row]:
         width = len(self.header)
@@ -89,8 +90,9 @@ class Grid:
             if n_cells < len(self.header)
             else f"Put quotation marks around cells that hold {self.separator!r}."
         )
+        cells = "1 cell" if n_cells == 1 else f"{n_cells:,} cells"
         return InputError(
-            f"Line {line} of {self.name} has {n_cells:,} cells, but the header (line "
+            f"Line {line} of {self.name} has {cells}, but the header (line "
             f"{self.header_line}) has {len(self.header):,}. {cure}"
         )
 
@@ -108,9 +110,11 @@ def file_format(path: Path, sheet: str | int | None) -> Literal["parquet", "work
     return "parquet" if is_parquet else "text"
 
 
-def open_grid(path: Path, sheet: str | int | None, encoding: str | None) -> Grid:
+def open_grid(
+    path: Path, sheet: str | int | None, encoding: str | None, decimal: str | None
+) -> Grid:
     if file_format(path, sheet) == "workbook":
-        cells = open_sheet(path, sheet)
+        cells = open_sheet(path, sheet, decimal)
         return _lay_out(path.name, cells, None, list(cells.findings))
     text = open_delimited(path, encoding)
     return _lay_out(path.name, text, text.separator, [])

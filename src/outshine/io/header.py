@@ -13,7 +13,7 @@ from outshine.io.spreadsheet import restored
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
-_UNIT = re.compile(r"[(\[].*[)\]]|-?")
+_BRACKETED = re.compile(r"[(\[][^+]*[)\]]")
 
 
 def is_number(cell: str) -> bool:
@@ -70,16 +70,17 @@ def check_header(name: str, line: int, header: Sequence[str]) -> None:
 
 def is_units_row(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     """Whether a row holds only short words over numbers, and brackets or nothing over text."""
-    words = 0
+    n_units = 0
     for j, cell in enumerate(cells):
-        if _UNIT.fullmatch(cell):
-            words += len(cell) > 2
+        if cell in ("", "-"):
             continue
-        over_numbers = 2 * sum(is_number(row[j]) for row in below) > len(below)
-        if not over_numbers or cell in MISSING or len(cell) > 12 or re.match(r"[-+<>.]*\d", cell):
+        if 2 * sum(is_number(row[j]) for row in below) > len(below):
+            if cell in MISSING or len(cell) > 12 or re.match(r"[-+<>.(]*\d", cell):
+                return False
+            n_units += 1
+        elif not _BRACKETED.fullmatch(cell):
             return False
-        words += 1
-    return words > 0 and len(cells) > 1 and any(is_number(c) for row in below for c in row)
+    return n_units > 0 and len(cells) > 1
 
 
 def clean_name(cell: str) -> str:

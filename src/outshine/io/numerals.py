@@ -10,9 +10,11 @@ from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import InputError
 
 OTHER_MARK = {".": ",", ",": "."}
+_FALSE = pa.scalar(False)
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
 _EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(([{other} ']\d{{2,3}})*[{other} ']\d{{3}})([{mark}]\d*)?$"
+WITH_UNIT = r"^[-+]?([\d.,]*\d |\d*[.,]\d+)[a-zA-Zµμ°][a-zA-Zµμ/]{0,5}$"
 _DRESSED = (
     (r"^\(([^-+].*)\)$", r"-\1"),
     (r"^([^-+].*[\d.,])-$", r"-\1"),
@@ -30,12 +32,11 @@ class Notation:
 
     mark: str = "."
     certain: bool = False
-    asked: bool = False
     points_in_doubt: bool = False
 
 
 def matches(cells: pa.Array, pattern: str) -> Mask:
-    found = pc.match_substring_regex(cells, pattern).fill_null(False)
+    found = pc.coalesce(pc.match_substring_regex(cells, pattern), _FALSE)
     return found.to_numpy(zero_copy_only=False)
 
 
@@ -54,8 +55,9 @@ def plain_numbers(cells: pa.Array, mark: str) -> Floats:
 def table_notation(cells: pa.Array, separator: str | None) -> Notation:
     """Settle the decimal mark from a table's first cells."""
     votes = _votes(cells[:100_000])
-    if any(votes.values()) and separator is not None:
-        return Notation(max(votes, key=votes.__getitem__), certain=True)
+    mark = max(votes, key=votes.__getitem__)
+    if votes[mark] and (separator or mark == ","):  # in a sheet, points come from typed numbers
+        return Notation(mark, certain=True)
     return Notation(points_in_doubt=separator == ";")
 
 
@@ -65,7 +67,24 @@ def read_numbers(name: str, cells: pa.Array, notation: Notation) -> Floats:
     if matches(cells, r"^[-+]?[($€£¥]|[-%$€£¥]$").any():
         for pattern, plain in _DRESSED:
             cells = pc.replace_substring_regex(cells, pattern, plain)
-    return _numbers(cells, _column_mark(name, cells, notation))
+    cells = _without_unit(cells)
+    mark = _column_mark(name, cells, notation)
+    values = _numbers(cells, mark)
+    unread = np.isnan(values) & matches(cells, "[.,]")
+    if unread.any():
+        values[unread] = _numbers(cells.filter(unread), OTHER_MARK[mark])
+    return values
+
+
+def _without_unit(cells: pa.Array) -> pa.Array:
+    """Drop a unit that most cells end in. With two units, the numbers do not compare."""
+    with_unit = cells.filter(matches(cells, WITH_UNIT))
+    if 2 * len(with_unit) <= len(cells) - cells.null_count:
+        return cells
+    units = pc.replace_substring_regex(with_unit, r"^[-+\d.,]+ ?", "").unique()
+    if len(units) > 1:
+        return cells
+    return pc.replace_substring_regex(cells, rf" ?\Q{units[0]}\E$", "")
 
 
 def _numbers(cells: pa.Array, mark: str) -> Floats:
@@ -84,7 +103,7 @@ def _votes(cells: pa.Array) -> dict[str, int]:
 
 
 def _column_mark(name: str, cells: pa.Array, notation: Notation) -> str:
-    if notation.asked or (notation.mark == "." and notation.certain and not _holds(cells, ",")):
+    if notation.certain and not _holds(cells, OTHER_MARK[notation.mark]):
         return notation.mark
     votes = _votes(cells)
     if votes["."] != votes[","]:

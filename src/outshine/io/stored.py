@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from outshine.core.errors import InputError, listed
-from outshine.core.records import SET_ASIDE, Shortlist, Study
+from outshine.core.records import FORCED, SET_ASIDE, Shortlist, Study
 from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.io.codec import decode, encode, encode_float
 from outshine.io.limits import MAX_STORED_BYTES, check_file
@@ -136,7 +136,7 @@ def _decode_study(document: dict[str, Any]) -> Study:
     for entry in entries:
         for key in ("name", "decision", "reason"):
             decode(decode(entry, dict, "columns").get(key), str, f"columns.{key}")
-        if entry["decision"] not in (CONFIRMED, TENTATIVE, REJECTED, SET_ASIDE):
+        if entry["decision"] not in (CONFIRMED, TENTATIVE, REJECTED, FORCED, SET_ASIDE):
             raise ValueError(f"{entry['decision']!r} is no decision")
     selection = _decode_selection(document, [e for e in entries if e["decision"] != SET_ASIDE])
     return Study(
@@ -159,6 +159,9 @@ def _decode_selection(document: dict[str, Any], entries: list[dict[str, Any]]) -
         key: [decode(row.get(key, "NaN"), float, "columns.evidence") for row in numbers]
         for key in decode(method.get("evidence"), _NAMES, "selection.evidence")
     }
+    described = _decode_fields(method, _SELECTION_FIELDS)
+    if described["guarantee"].kind != "heuristic" and described["guarantee"].level is None:
+        raise ValueError("its guarantee has no level")
     support: Any = [name in selected for name in names]
     return Selection(
         method=decode(document.get("method"), str, "method"),
@@ -167,7 +170,7 @@ def _decode_selection(document: dict[str, Any], entries: list[dict[str, Any]]) -
         reasons=tuple(entry["reason"] for entry in entries),
         support=support,
         evidence=evidence,
-        **_decode_fields(method, _SELECTION_FIELDS),
+        **described,
     )
 
 

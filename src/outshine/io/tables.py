@@ -13,7 +13,7 @@ import pandas as pd
 
 from outshine.core.arrays import Floats, Mask
 from outshine.core.convert import as_pandas, as_table
-from outshine.core.errors import InputError, check_choice, listed
+from outshine.core.errors import check_choice, listed
 from outshine.core.findings import Finding
 from outshine.core.table import Column, Table
 from outshine.io.cells import EXACT_INTEGERS, CellReader
@@ -64,7 +64,7 @@ def read_table(
     """
     opened, clocks = _open(path, sheet, na, categorical, decimal, day_first, sentinels, encoding)
     for finding in opened.findings:
-        if finding.kind not in ("sheet", "title"):
+        if finding.kind != "sheet":
             warnings.warn(finding.message, TableWarning, stacklevel=2)
     return _to_frame(opened.table, clocks)
 
@@ -105,7 +105,7 @@ def _open(
     check_choice("day_first", day_first, (None, True, False))
     reader = CellReader(Gaps.adding(_several(na)), day_first)
     if decimal is not None:
-        reader.notation = Notation(decimal, certain=True, asked=True)
+        reader.notation = Notation(decimal, certain=True)
     names = [str(name) for name in _several(categorical)]
     opened, suspects = _read(source, reader, names, sheet, encoding)
     table, findings = opened.table, _condensed(reader.findings)
@@ -131,7 +131,8 @@ def _read(
         path = Path(source).expanduser()
         if file_format(path, sheet) == "parquet":
             return read_parquet(path, reader, categorical)
-        return read_grid(open_grid(path, sheet, encoding), reader, categorical), True
+        decimal = reader.notation.mark if reader.notation.certain else None
+        return read_grid(open_grid(path, sheet, encoding, decimal), reader, categorical), True
     if (frame := as_pandas(source)) is not None:
         return read_frame(frame, reader, categorical), True
     table = as_table(source)

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import find_name
@@ -14,10 +16,13 @@ from outshine.core.findings import Finding
 from outshine.core.progress import track
 from outshine.core.table import ArrayStore, Column, Table
 from outshine.io.cells import EXACT_INTEGERS, CellReader
+from outshine.io.gaps import is_vague
 from outshine.io.grid import Chunk, Grid, gather, is_totals_row
 from outshine.io.header import name_columns
-from outshine.io.numerals import plain_numbers, table_notation
+from outshine.io.numerals import matches, plain_numbers, table_notation
 from outshine.io.opened import Opened
+
+Bytes: TypeAlias = NDArray[np.uint8]
 
 
 @dataclass
@@ -56,41 +61,67 @@ def _scan(grid: Grid, reader: CellReader) -> _Scan:
     width = len(grid.header)
     chunks = grid.chunks()
     first = next(chunks)
-    if not reader.notation.asked:
+    if not reader.notation.certain:
         reader.notation = table_notation(pc.utf8_trim_whitespace(first.cells), grid.separator)
-    filled, odd = np.zeros(width, dtype=bool), np.zeros(width, dtype=bool)
+    numeric, odd, vague = np.zeros((3, width), dtype=bool)
     blocks, lines, early_cells = [], [], []
     for chunk in chain([first], chunks):
-        block, is_odd = _plain_block(chunk, reader)
+        block, is_odd, has_vague = _plain_block(chunk, reader, odd)
         odd |= is_odd
-        filled |= is_odd | ~np.isnan(block).all(axis=0)
+        vague |= has_vague
+        numeric |= ~np.isnan(block).all(axis=0)
         if chunk is first:
             early = np.flatnonzero(odd)
         early_cells.append(chunk.pick(early))
         blocks.append(block)
         lines.append(chunk.lines)
+    odd |= vague & ~numeric
     n_rows = sum(map(len, lines))
     if n_rows > 1 and is_totals_row(chunk):
         n_rows -= 1
         message = f"Left out line {chunk.lines[-1]}, a row of totals."
         grid.findings.append(Finding("totals", None, message))
     values = _stack(blocks)[:n_rows]
-    return _Scan(values, np.concatenate(lines)[:n_rows], filled, odd, early, early_cells)
+    return _Scan(values, np.concatenate(lines)[:n_rows], numeric | odd, odd, early, early_cells)
 
 
-def _plain_block(chunk: Chunk, reader: CellReader) -> tuple[Floats, Mask]:
-    """Return a chunk's plain numbers, and which columns need a closer look."""
-    cells = reader.without_gaps(chunk.cells)
-    values = plain_numbers(cells, reader.notation.mark)
-    odd = np.isnan(values) & cells.is_valid().to_numpy(zero_copy_only=False)
-    whole = values == np.round(values)
-    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-    padded = pc.and_(padded, pc.ascii_is_decimal(cells)).fill_null(False)
-    odd |= padded.to_numpy(zero_copy_only=False) | (whole & (np.abs(values) >= EXACT_INTEGERS))
+def _plain_block(chunk: Chunk, reader: CellReader, known_odd: Mask) -> tuple[Floats, Mask, Mask]:
+    """Return a chunk's plain numbers, which columns need a closer look, and which hold a word such
+    as "None" that is a gap only among numbers.
+    """
+    cells = pc.ascii_trim_whitespace(chunk.cells)
+    first, second, last = _edge_bytes(cells)
+    wanted = np.tile(~known_odd, len(chunk.lines))
+    # Keeping evident text out lets the quick conversion succeed.
+    likely = wanted & _is_digit(last) & (first <= ord("9"))
+    values = np.full(len(cells), np.nan)
+    values[likely] = plain_numbers(cells.filter(likely), reader.notation.mark)
+    odd = wanted & np.isnan(values)
+    words, vague = reader.gaps.nulled(cells.filter(odd)), np.zeros(len(cells), dtype=bool)
+    vague[odd] = is_vague(words).to_numpy(zero_copy_only=False)
+    odd[odd] = words.is_valid().to_numpy(zero_copy_only=False) & ~vague[odd]
+    odd |= likely & (first == ord("0")) & _is_digit(second)
+    huge = np.abs(values) >= EXACT_INTEGERS
+    odd[huge] |= matches(cells.filter(huge), r"^[-+]?\d+$")
     if reader.notation.points_in_doubt:
-        odd |= pc.match_substring(cells, ".").fill_null(False).to_numpy(zero_copy_only=False)
+        odd |= matches(cells, r"\.")
     shape = len(chunk.lines), -1
-    return values.reshape(shape), odd.reshape(shape).any(axis=0)
+    return values.reshape(shape), odd.reshape(shape).any(axis=0), vague.reshape(shape).any(axis=0)
+
+
+def _edge_bytes(cells: pa.Array) -> list[Bytes]:
+    """Return each cell's first, second and last byte, or 0 where it is too short."""
+    _, offsets, content = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[cells.offset : cells.offset + len(cells) + 1]
+    text, start, length = np.frombuffer(content, np.uint8), bounds[:-1], np.diff(bounds)
+    return [
+        text.take(start + place, mode="clip") * (length > shortest)
+        for place, shortest in ((0, 0), (1, 1), (length - 1, 0))
+    ]
+
+
+def _is_digit(codes: Bytes) -> Mask:
+    return (codes >= ord("0")) & (codes <= ord("9"))
 
 
 def _stack(blocks: list[Floats]) -> Floats:

@@ -5,8 +5,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from python_calamine import (
     CalamineError,
@@ -22,33 +24,40 @@ from outshine.core.findings import Finding
 from outshine.io import limits
 from outshine.io.delimited import Row
 
+_DECIMAL_COMMA = re.compile(r"-?[\d.]+,(\d\d?|\d{4,})")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^<>/]*>')
 
 
 @dataclass(frozen=True)
 class Sheet:
-    cells: CalamineSheet
-    findings: tuple[Finding, ...]
+    """Typed numbers are spelled with `decimal`, to agree with any numbers stored as text."""
+
+    cells: Any
+    findings: tuple[Finding, ...] = ()
+    decimal: str = "."
 
     def __iter__(self) -> Iterator[Row]:
         if self.cells.start is not None:
             for line, row in enumerate(self.cells.iter_rows(preserve_errors=True), 1):
-                yield line, [_text(cell) for cell in row]
+                yield line, [_text(cell, self.decimal) for cell in row]
 
 
-def open_sheet(path: Path, wanted: str | int | None) -> Sheet:
+def open_sheet(path: Path, wanted: str | int | None, decimal: str | None) -> Sheet:
     """Open a sheet by name or by number from 1; by default, the first that holds a table."""
     limits.check_file(path, limits.MAX_WORKBOOK_BYTES)
     try:
         if zipfile.is_zipfile(path):
             _check_unpacked(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            return _choose(book, wanted)
+            sheet = _choose(book, wanted)
     except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, RuntimeError) as error:
         raise InputError(
             f"{path.name} cannot be read as an Excel workbook: {error}. "
             "If it is a zip archive, unpack it; otherwise save it again, without a password."
         ) from error
+    first_cells = (cell for _, row in islice(sheet, 200) for cell in row)
+    mark = decimal or ("," if any(map(_DECIMAL_COMMA.fullmatch, first_cells)) else ".")
+    return replace(sheet, decimal=mark)
 
 
 def _choose(book: CalamineWorkbook, wanted: str | int | None) -> Sheet:
@@ -57,7 +66,7 @@ def _choose(book: CalamineWorkbook, wanted: str | int | None) -> Sheet:
     if wanted is not None:
         numbered = {str(number): name for number, name in enumerate(names, 1)}
         name = str(wanted) if wanted in names else numbered.get(str(wanted), str(wanted))
-        return Sheet(_load(book, find_name(name, names, "sheet")), ())
+        return Sheet(_load(book, find_name(name, names, "sheet")))
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if not visible:
         raise InputError("The workbook has no visible sheet of cells. Name one with --sheet.")
@@ -97,9 +106,9 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(letters[:4][::-1]))
 
 
-def _text(cell: object) -> str:
+def _text(cell: object, decimal: str) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return repr(cell).removesuffix(".0").replace(".", decimal)
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, CellError):
@@ -107,4 +116,4 @@ def _text(cell: object) -> str:
     if isinstance(cell, datetime.timedelta):
         minutes, seconds = divmod(cell.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
-    return str(cell)
+    return str(cell).replace("\0", "")

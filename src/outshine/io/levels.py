@@ -1,0 +1,48 @@
+"""One level typed in several ways, such as "Active", "active" and "active."."""
+
+import re
+import unicodedata
+
+import numpy as np
+
+from outshine.core.arrays import Floats
+from outshine.core.errors import listed
+from outshine.core.findings import Finding
+from outshine.core.table import Column
+
+MAX_LEVELS = 50
+
+
+def merge_spellings(column: Column, codes: Floats) -> tuple[Column, Floats, list[Finding]]:
+    """Give each word its commonest spelling, in a column of a few words."""
+    levels = column.levels
+    if len(levels) > MAX_LEVELS:
+        return column, codes, []
+    words = [_word(level) for level in levels]
+    if len(set(words)) == len(levels):
+        return column, codes, []
+    filled = ~np.isnan(codes)
+    old = codes[filled].astype(np.intp)
+    usual = {words[k]: levels[k] for k in np.argsort(np.bincount(old), kind="stable")}
+    kept = sorted(usual.values())
+    merged = np.full(len(codes), np.nan)
+    merged[filled] = np.array([kept.index(usual[word]) for word in words])[old]
+    rare = [k for k, level in enumerate(levels) if level not in kept]
+    message = (
+        f"In {column.name!r}, {listed(levels[k] for k in rare)} was read as "
+        f"{listed(usual[words[k]] for k in rare)}. To keep them apart, name the column with "
+        "--categorical."
+    )
+    finding = Finding("spellings", column.name, message)
+    return Column(column.name, "category", tuple(kept)), merged, [finding]
+
+
+def _word(level: str) -> str:
+    """Letter case has a meaning in formulas, genotypes and ratings (CO, Aa, AAA): keep theirs."""
+    text = unicodedata.normalize("NFKC", level).removesuffix(".")
+    word = text.lower()
+    is_word = re.fullmatch(r"[^\W\d_]+([ -][^\W\d_]+)*", word) and (
+        word == "no" or (len(set(word)) >= 3 and not re.fullmatch(r"((.)\2)+|[bcfhinops]+", word))
+    )
+    ordinary_case = text in (word, word.upper(), word.title(), word.capitalize())
+    return word if is_word and ordinary_case else "=" + level
