@@ -60,6 +60,11 @@ def test_labels_stay_as_written(column, cells):
     assert read_table(column(cells))["x"].tolist() == cells
 
 
+def test_repeated_codes_are_reported(column):
+    assert open_table(column(["090", "180", "090"])).findings[0].kind == "codes"
+    assert open_table(column(["001", "002", "003"])).findings == ()
+
+
 def test_spellings_of_a_word_merge_unless_asked_not_to(column):
     cells = ["active", "Active", "active", "active.", "inactive"]
     assert read_table(column(cells))["x"].tolist() == ["active"] * 4 + ["inactive"]
@@ -159,6 +164,11 @@ def test_frames_read_as_files_do(saved, tmp_path, container):
 def test_the_hash_follows_the_values():
     hashes = [open_table(pd.DataFrame({"x": x})).sha256 for x in ([1, 2], [1.0, 2.0], [2, 1])]
     assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_what_is_no_table_is_refused():
+    with pytest.raises(InputError, match="path or a data frame; got dict"):
+        open_table({"a": [1]})
 
 
 def test_repeated_names_in_a_frame():

@@ -100,6 +100,10 @@ def test_an_index_column_gets_a_name(saved, text):
     assert opened.unnamed == ("Unnamed: 0",)
 
 
+def test_a_name_may_start_with_a_hash(saved):
+    assert open_table(saved("#id,y,z\na,p,q\nb,r,2\n")).table.names == ("#id", "y", "z")
+
+
 def test_wavelengths_can_be_names(saved):
     assert open_table(saved("900,902.5,905\n1,2,3\n")).table.names == ("900", "902.5", "905")
 

@@ -70,6 +70,7 @@ class CellReader:
         is_number = ~np.isnan(values)
         if (is_number & ~bounded).any() and _is_numeric(cells, values, is_filled & ~is_number):
             if _are_codes(cells.filter(is_number), values[is_number]):
+                self._note_codes(name, cells)
                 return None
             self._note_bounds(name, cells, values, bounded & is_number)
             return self._noting_strays(Column(name), cells, values)
@@ -113,6 +114,14 @@ class CellReader:
             "missing, name them with --na."
         )
         self.findings.append(Finding("censored", name, message))
+
+    def _note_codes(self, name: str, cells: pa.Array) -> None:
+        if len(cells.unique()) < 0.9 * len(cells):  # identifiers need no remark
+            message = (
+                f"{name!r} holds codes such as {listed(_examples(cells.drop_null()))}, so it was "
+                "read as a category. If it is a quantity, save it without leading zeros."
+            )
+            self.findings.append(Finding("codes", name, message))
 
     def _note_mixture(self, name: str, cells: pa.Array, is_number: Mask, is_filled: Mask) -> None:
         if 2 * np.sum(is_number | matches(cells, WITH_UNIT)) >= is_filled.sum():

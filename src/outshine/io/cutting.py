@@ -142,7 +142,7 @@ def read_cut(
         for chunk in grid.chunks():
             kept[blank] |= matches(chunk.pick(blank), r"\S").reshape(len(blank), -1).any(axis=1)
     names, _ = name_columns([grid.header[j] for j in np.flatnonzero(kept)])
-    found = _match(names, needed, carried, file.name)
+    found = match_names(names, needed, carried, file.name)
     wanted = np.flatnonzero(kept)[list(found.values())]
     lines: list[Indices] = []
     picked = []
@@ -159,7 +159,7 @@ def read_cut(
 def _cut_parquet(path: Path, needed: Sequence[str], carried: Sequence[str]) -> Cut:
     with open_parquet(path) as file:
         fields, n_rows = file.schema_arrow.names, file.metadata.num_rows
-        found = _match(checked_names(fields, n_rows, path.name)[0], needed, carried, path.name)
+        found = match_names(checked_names(fields, n_rows, path.name)[0], needed, carried, path.name)
         wanted = [fields[j] for j in found.values()]
         check_in_memory(path.name, file.metadata, wanted)
         table = file.read(wanted)
@@ -167,9 +167,10 @@ def _cut_parquet(path: Path, needed: Sequence[str], carried: Sequence[str]) -> C
     return Cut(columns, np.arange(1, n_rows + 1))
 
 
-def _match(
+def match_names(
     names: Sequence[str], needed: Collection[str], carried: Collection[str], source: str
 ) -> dict[str, int]:
+    """Return the position in `names` of each needed column, and of each carried one there."""
     exact = {name: j for j, name in enumerate(names)}
     wanted = dict.fromkeys([*carried, *needed])
     alike: dict[str, list[int]] = {}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from outshine.core.arrays import Floats
+from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import InputError
 from outshine.io.numerals import matches
 
@@ -25,7 +25,7 @@ MIN_SHARE = 0.9
 def read_clock(cells: pa.Array) -> Floats | None:
     """Return seconds since midnight if nearly all cells are times, such as 18:00 or 18.00.00."""
     is_clock = matches(cells, _CLOCK)
-    if not _mostly(is_clock.sum(), cells):
+    if not _mostly(is_clock, cells):
         return None
     only_a_time = r":|^00\.|^\d\d\.(00|1[3-9]|[2-5]\d)"
     if not matches(cells, only_a_time).any():
@@ -35,7 +35,7 @@ def read_clock(cells: pa.Array) -> Floats | None:
 
 def read_dates(name: str, cells: pa.Array, day_first: bool | None) -> tuple[Floats | None, str]:
     """Return seconds since 1970 if nearly all cells are dates, and any assumption made."""
-    if not _mostly(matches(cells, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}").sum(), cells):
+    if not _mostly(matches(cells, f"{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}"), cells):
         return None, ""
     cells = pc.replace_substring_regex(cells, r"([T ]\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3")
     cells = pc.replace_substring_regex(cells, r"^(\d{4})[/.](\d+)[/.]", r"\1-\2-")
@@ -44,7 +44,7 @@ def read_dates(name: str, cells: pa.Array, day_first: bool | None) -> tuple[Floa
     note = ""
     if year_last.any():
         seconds[year_last], note = _read_year_last(name, cells.filter(year_last), day_first)
-    return (seconds, note) if _mostly(np.isfinite(seconds).sum(), cells) else (None, "")
+    return (seconds, note) if _mostly(np.isfinite(seconds), cells) else (None, "")
 
 
 def _read_year_last(name: str, cells: pa.Array, day_first: bool | None) -> tuple[Floats, str]:
@@ -54,7 +54,7 @@ def _read_year_last(name: str, cells: pa.Array, day_first: bool | None) -> tuple
         _seconds(pc.replace_substring_regex(full, r"^(\d+)\D(\d+)\D(\d+)", order))
         for order in (r"\3-\2-\1", r"\3-\1-\2")
     )
-    if not _mostly(np.sum(np.isfinite(by_day) | np.isfinite(by_month)), cells):
+    if not _mostly(np.isfinite(by_day) | np.isfinite(by_month), cells):
         return by_day, ""  # codes such as 45-17-20
     if day_first is not None:
         return _as_asked(
@@ -138,6 +138,7 @@ def _clock_seconds(text: str) -> float:
     return 3600 * hours + 60 * minutes + seconds
 
 
-def _mostly(count: int, cells: pa.Array) -> bool:
+def _mostly(marked: Mask, cells: pa.Array) -> bool:
+    count = marked.sum()
     n_filled = len(cells) - cells.null_count
     return bool(count > n_filled / 2 and count >= min(MIN_SHARE * n_filled, n_filled - 1))

@@ -32,7 +32,7 @@ def find_header(sample: Sequence[Row]) -> int:
         return sum(j >= len(cells) or not cells[j] for j in columns)
 
     def complete(cells: list[str]) -> bool:
-        is_comment = cells[0].startswith("#") and len(cells[0]) > 1
+        is_comment = cells[0].startswith(("# ", "##"))
         return not is_comment and not unnamed(cells, used[1:])  # an index column has no name
 
     likely = [

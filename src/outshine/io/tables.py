@@ -13,7 +13,7 @@ import pandas as pd
 
 from outshine.core.arrays import Floats, Mask
 from outshine.core.convert import as_pandas, as_table
-from outshine.core.errors import check_choice, listed
+from outshine.core.errors import InputError, check_choice, listed
 from outshine.core.findings import Finding
 from outshine.core.table import Column, Table
 from outshine.io.cells import EXACT_INTEGERS, CellReader
@@ -135,6 +135,8 @@ def _read(
         return read_grid(open_grid(path, sheet, encoding, decimal), reader, categorical), True
     if (frame := as_pandas(source)) is not None:
         return read_frame(frame, reader, categorical), True
+    if not hasattr(source, "shape"):
+        raise InputError(f"Give a file's path or a data frame; got {type(source).__name__}.")
     table = as_table(source)
     if categorical:
         return read_frame(table.to_pandas(), reader, categorical), True

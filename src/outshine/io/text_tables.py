@@ -105,8 +105,8 @@ def _plain_block(chunk: Chunk, reader: CellReader, known_odd: Mask) -> tuple[Flo
     odd[huge] |= matches(cells.filter(huge), r"^[-+]?\d+$")
     if reader.notation.points_in_doubt:
         odd |= matches(cells, r"\.")
-    shape = len(chunk.lines), -1
-    return values.reshape(shape), odd.reshape(shape).any(axis=0), vague.reshape(shape).any(axis=0)
+    any_odd, any_vague = np.reshape([odd, vague], (2, len(chunk.lines), -1)).sum(axis=1) > 0
+    return values.reshape(len(chunk.lines), -1), any_odd, any_vague
 
 
 def _edge_bytes(cells: pa.Array) -> list[Bytes]:
