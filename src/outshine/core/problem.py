@@ -23,6 +23,14 @@ class Problem:
     target: Target
     weights: Floats | None = None
     structure: Structure = field(default_factory=Structure)
+    kept_rows: Indices | None = None
+    """The caller's positions of these rows, if rows of weight zero were left out."""
+
+    def locate(self, given: Any) -> Indices:
+        """Turn the caller's row positions, as in a list of folds, into ours."""
+        if self.kept_rows is None:
+            return np.asarray(given)
+        return np.flatnonzero(np.isin(self.kept_rows, given))
 
     def take(
         self, rows: Indices | Mask | None = None, columns: Indices | Mask | None = None
@@ -56,15 +64,16 @@ def pose_problem(
     column, values = read_series(series.name if isinstance(series.name, str) else "y", series)
     labels = None if groups is None else group_labels(per_row(groups, "groups", X, table.n_rows))
     weights = None if sample_weight is None else read_weights(sample_weight, X, table.n_rows)
+    kept = None
     if weights is not None and not weights.all():
-        kept = weights > 0
+        kept = np.flatnonzero(weights)
         table, values, weights = table.take(kept), values[kept], weights[kept]
         labels = None if labels is None else labels[kept]
     if table.n_rows < 2:
         raise InputError("Selection needs at least 2 rows; got 1 sample.")
     target = read_target(column, values, task)
     structure = find_structure(table, target, labels, time) if structured else Structure()
-    return Problem(table, target, weights, structure)
+    return Problem(table, target, weights, structure, kept)
 
 
 def per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:

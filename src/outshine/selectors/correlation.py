@@ -1,6 +1,5 @@
 """The correlation filter."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +23,6 @@ from outshine.stats.correlations import (
 )
 from outshine.stats.moments import constant_columns
 from outshine.stats.pruning import Pruning, prune_in_order, prune_redundant
-from outshine.stats.ranks import average_ranks
 from outshine.stats.standardized import target_basis
 
 MAX_MATRIX_COLUMNS = 20_000
@@ -133,9 +131,7 @@ class CorrelationFilter(Selector):
 
     def _relevance(self, correlations: ComputedCorrelations, target: Target) -> Floats:
         """|Correlation| with a number or two classes; the correlation ratio for more classes."""
-        if self.method == "spearman" and not target.is_classification:
-            target = replace(target, values=average_ranks(target.values[:, None])[:, 0])
-        basis, scores = target_basis(target), correlations.scores
+        basis, scores = target_basis(target, ranks=self.method == "spearman"), correlations.scores
         explained = scores.explained(basis).sum(axis=1)
         return np.sqrt(np.minimum(1, explained / np.minimum(scores.dimensions, basis.shape[1])))
 

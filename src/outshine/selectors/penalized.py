@@ -6,7 +6,7 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.dependence import TimeOption
-from outshine.core.errors import check_number
+from outshine.core.errors import check_count, check_number
 from outshine.core.problem import Problem
 from outshine.core.progress import track
 from outshine.core.seeds import RandomState, as_generator
@@ -26,17 +26,20 @@ class PenalizedSelector(RowAwareSelector):
     _method: ClassVar[str]
     cv: Any
     threshold: float
+    n_alphas: int | None
     random_state: RandomState
 
     def _select(self, problem: Problem) -> Selection:
         l1_ratio = getattr(self, "l1_ratio", 1.0)
         check_number("l1_ratio", l1_ratio, 0, 1, ends="(]")
         check_number("threshold", self.threshold, 0, ends="[)")
+        n_alphas = N_PENALTIES[problem.target.task] if self.n_alphas is None else self.n_alphas
+        check_count("n_alphas", n_alphas, minimum=2)
         folds = make_folds(problem, self.cv, as_generator(self.random_state))
         design = make_design(problem)
         model = _Model(design, problem.target.is_classification, l1_ratio)
         path = model.path(slice(None))
-        shares = np.geomspace(1, SMALLEST_PENALTY, N_PENALTIES[problem.target.task])
+        shares = np.geomspace(1, SMALLEST_PENALTY, n_alphas)
         penalties = max(path.largest_penalty(), 1e-9) * shares
         best = int(model.held_out_losses(folds, penalties).argmin())
         # On a tall table one fit from zero is quick, and is what scikit-learn's LassoCV does.
@@ -82,6 +85,8 @@ class LassoSelector(PenalizedSelector):
         A count gives shuffled folds that respect classes, groups and time.
     threshold : float
         The smallest standardised coefficient that is kept.
+    n_alphas : int, optional
+        How many penalties to try, over three decades: 100 for regression and 31 for classes.
     task, time, random_state
         As in every selector.
 
@@ -101,12 +106,14 @@ class LassoSelector(PenalizedSelector):
         *,
         cv: Any = 5,
         threshold: float = 1e-5,
+        n_alphas: int | None = None,
         task: str = "auto",
         time: TimeOption = None,
         random_state: RandomState = 0,
     ) -> None:
         self.cv = cv
         self.threshold = threshold
+        self.n_alphas = n_alphas
         self.task = task
         self.time = time
         self.random_state = random_state
@@ -126,6 +133,7 @@ class ElasticNetSelector(PenalizedSelector):
         l1_ratio: float = 0.5,
         cv: Any = 5,
         threshold: float = 1e-5,
+        n_alphas: int | None = None,
         task: str = "auto",
         time: TimeOption = None,
         random_state: RandomState = 0,
@@ -133,6 +141,7 @@ class ElasticNetSelector(PenalizedSelector):
         self.l1_ratio = l1_ratio
         self.cv = cv
         self.threshold = threshold
+        self.n_alphas = n_alphas
         self.task = task
         self.time = time
         self.random_state = random_state

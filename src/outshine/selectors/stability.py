@@ -16,8 +16,8 @@ from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
 from outshine.core.selection import Guarantee, Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector, Selector, task_of
+from outshine.stats.f_test import group_level_columns
 from outshine.stats.moments import constant_columns
-from outshine.stats.shadows import Shuffler
 from outshine.stats.splits import complementary_halves
 from outshine.stats.subsampling import false_columns_bound, first_entrants, quota_for
 
@@ -140,7 +140,8 @@ class StabilitySelector(RowAwareSelector):
             return (
                 "In a time series, slow noise columns are chosen more often than the bound allows."
             )
-        if problem.structure.groups is not None and not _groups_are_copies(problem):
+        # Groups that are mere copies of a row weigh on all columns alike, and favour none.
+        if not group_level_columns(problem).all():
             return (
                 "With groups, noise columns that follow the groups are chosen more often than "
                 "the bound allows."
@@ -174,14 +175,10 @@ def _choose(job: _Job, half: Problem, seed: int) -> Mask:
     if isinstance(selector, Selector):
         return selector.fit_problem(half).support_
     X, encoding = encode(half.table)
-    y = target.values
-    if target.is_classification:
-        y = np.unique(y, return_inverse=True)[1]
+    y = (
+        np.unique(target.codes, return_inverse=True)[1]
+        if target.is_classification
+        else target.values
+    )
     weights = {} if half.weights is None else {"sample_weight": half.weights}
     return encoding.per_column(selector.fit(X, y, **weights).get_support(), "max") > 0
-
-
-def _groups_are_copies(problem: Problem) -> bool:
-    """Copied rows weigh on all columns alike, so they favour none."""
-    shufflers = (Shuffler.of(block.T, problem.structure) for _, block in problem.table.blocks())
-    return all(shuffler.group_level.all() for shuffler in shufflers)

@@ -13,7 +13,7 @@ from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator
 from outshine.core.selection import Guarantee, Selection, decisions_from
 from outshine.selectors.base import Selector
-from outshine.stats.f_test import f_test
+from outshine.stats.f_test import f_test, shuffling_doubt
 from outshine.stats.multiple_testing import benjamini_hochberg
 
 FEWEST_SHUFFLES, MOST_SHUFFLES = 400, 2000
@@ -25,6 +25,7 @@ class UnivariateFDRSelector(Selector):
     It sees straight-line relations and differences of means, and no interactions. The F-test's
     p-values are too small for dependent rows, and where a column and the target are both skewed
     or heavy-tailed (a rare bit against a rare class). There they are raised to what shuffles show.
+    For a target that drifts in time, or groups and time together, the result is heuristic.
 
     Parameters
     ----------
@@ -75,6 +76,7 @@ class UnivariateFDRSelector(Selector):
                 test.f, self.qvalues_, test.shuffled, support, strict=True
             )
         )
+        doubt = shuffling_doubt(problem)
         return Selection(
             "univariate",
             problem.table.names,
@@ -82,5 +84,5 @@ class UnivariateFDRSelector(Selector):
             reasons,
             support,
             {"f": test.f, "pvalue": test.pvalues, "qvalue": self.qvalues_},
-            Guarantee("fdr", float(self.alpha)),
+            Guarantee(note=doubt) if doubt else Guarantee("fdr", float(self.alpha)),
         )

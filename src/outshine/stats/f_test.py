@@ -9,13 +9,15 @@ from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.problem import Problem
 from outshine.core.progress import track
 from outshine.core.structure import Structure
-from outshine.core.table import BLOCK_CELLS, Table
+from outshine.core.table import BLOCK_CELLS
 from outshine.stats.moments import finite_sparse
 from outshine.stats.shadows import ShadowRows, Shuffler, draw_shadow_rows
 from outshine.stats.standardized import Standardized, standardize, target_basis
 
 # The F-test is trusted while its p-value four deviations out is off by less than this share.
 MAX_TAIL_ERROR = 0.5
+# A series drifts if the means of this many stretches correlate above a half with the next.
+N_STRETCHES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +45,29 @@ def f_test(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> FTest
     doubtful &= explained > 0
     calibrated = pvalues.copy()
     if doubtful.any():
-        null = _shuffle(problem.take(columns=doubtful), basis, n_shuffles, rng)
+        draws = _shuffle(problem.take(columns=doubtful), n_shuffles, rng)
         degrees = dimensions[doubtful] * basis.shape[1]
-        by_shuffles = _pooled_pvalues(explained[doubtful], null, degrees)
+        by_shuffles = _pooled_pvalues(draws, degrees)
         calibrated[doubtful] = np.maximum(pvalues[doubtful], by_shuffles)
     return FTest(f, calibrated, calibrated > pvalues)
+
+
+def shuffling_doubt(problem: Problem) -> str | None:
+    """Why shifts in time are no fair null here, if they are not."""
+    time = problem.structure.time
+    if time is None:
+        return None
+    if problem.structure.groups is not None:
+        return "The error rate of this test is not established for groups and time together."
+    stretch = time * min(N_STRETCHES, time.max() + 1) // (time.max() + 1)
+    for values in target_basis(problem.target).T:
+        means = np.bincount(stretch, values) / np.bincount(stretch)
+        if np.sum(np.diff(means) ** 2) < np.sum((means - means.mean()) ** 2):
+            return (
+                "The target drifts over the whole series, so any column that drifts looks "
+                "related. Select on the changes from row to row to regain the error rate."
+            )
+    return None
 
 
 def _pillai(explained: Floats, ours: Indices, theirs: int, n_rows: int) -> tuple[Floats, Floats]:
@@ -68,19 +88,23 @@ def _tail_error(scores: Standardized, basis: Floats) -> Floats:
     return np.maximum.reduceat(error, scores.starts)
 
 
-def _shuffle(problem: Problem, basis: Floats, n_shuffles: int, rng: np.random.Generator) -> Floats:
-    """What each column explains in each shuffle.
+def _shuffle(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> Floats:
+    """What each column explains as it is, and then in each shuffle.
 
+    This goes by ranks: two outliers that meet by chance would otherwise outdo any real column.
     Moving the target's rows back is the same as moving the table's forward, and far cheaper.
     """
     table, n_rows = problem.table, problem.table.n_rows
-    group_level = _group_level(table, problem)
+    basis = target_basis(problem.target, ranks=True)
+    group_level = group_level_columns(problem)
     kinds = [
-        (mask, standardize(table.take(columns=mask), dtype=np.float32), between)
+        (mask, standardize(table.take(columns=mask), ranks=True, dtype=np.float32), between)
         for mask, between in ((group_level, True), (~group_level, False))
         if mask.any()
     ]
-    null = np.empty((table.n_columns, n_shuffles))
+    null = np.empty((table.n_columns, 1 + n_shuffles))
+    for mask, scores, _ in kinds:
+        null[mask, 0] = scores.explained(basis).sum(axis=1)
     step = max(1, BLOCK_CELLS // (max(n_rows, table.n_columns) * basis.shape[1]))
     starts = range(0, n_shuffles, step)
     for start in track(starts, len(starts), "Shuffles"):
@@ -89,13 +113,15 @@ def _shuffle(problem: Problem, basis: Floats, n_shuffles: int, rng: np.random.Ge
         for mask, scores, between in kinds:
             sources = [draw.between if between else draw.within for draw in draws]
             moved = np.array([np.bincount(rows, y, n_rows) for rows in sources for y in basis.T])
-            explained = scores.explained(moved.T).reshape(mask.sum(), count, -1)
-            null[mask, start : start + count] = explained.sum(axis=2)
+            explained = scores.explained(np.asarray(moved.T, dtype=np.float64)).reshape(
+                mask.sum(), count, -1
+            )
+            null[mask, 1 + start : 1 + start + count] = explained.sum(axis=2)
     return null
 
 
 def _draw_rows(structure: Structure, n_rows: int, rng: np.random.Generator) -> ShadowRows:
-    """A series is shifted by any amount: without the short shifts, no shift is like the real one."""
+    """Shift a series by any amount: without short shifts, none is like the real alignment."""
     if structure.time is None or structure.groups is not None:
         return draw_shadow_rows(structure, n_rows, rng)
     in_time = np.argsort(structure.time, kind="stable")
@@ -104,21 +130,22 @@ def _draw_rows(structure: Structure, n_rows: int, rng: np.random.Generator) -> S
     return ShadowRows(rows, rows)
 
 
-def _group_level(table: Table, problem: Problem) -> Mask:
+def group_level_columns(problem: Problem) -> Mask:
+    """Mark the columns that are constant within every group."""
+    table = problem.table
     if problem.structure.groups is None:
         return np.ones(table.n_columns, dtype=bool)
     shufflers = (Shuffler.of(block.T, problem.structure) for _, block in table.blocks())
     return np.concatenate([shuffler.group_level for shuffler in shufflers])
 
 
-def _pooled_pvalues(explained: Floats, null: Floats, degrees: Indices) -> Floats:
+def _pooled_pvalues(draws: Floats, degrees: Indices) -> Floats:
     """Rank each column, on the scale of its own shuffles, among the shuffles of all columns.
 
     Past the largest shuffle the p-value falls as a normal tail does. A noise column gets there
     in one table out of as many as there are shuffles.
     """
-    values = np.column_stack([explained, null])
-    values /= np.maximum(values.mean(axis=1, keepdims=True), 1e-12)
+    values = draws / np.maximum(draws.mean(axis=1, keepdims=True), 1e-12)
     spread = 2 / (9 * degrees[:, None])
     z = (np.cbrt(values) - 1 + spread) / np.sqrt(spread)  # Wilson and Hilferty's
     pool = np.sort(z[:, 1:], axis=None)

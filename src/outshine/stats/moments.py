@@ -62,7 +62,7 @@ def column_variances(table: Table) -> tuple[Floats, Mask]:
         variances = np.concatenate([np.ldexp(part.variance, 2 * part.exponent) for part in parts])
     constant = np.concatenate([part.constant for part in parts])
     for j in np.flatnonzero(table.categorical & ~constant):
-        codes = table.column(j)
+        codes = table.column(int(j))
         counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
         variances[j] = (1 - np.sum((counts / counts.sum()) ** 2)) / 2
     variances[constant] = 0

@@ -49,7 +49,7 @@ class Path(ABC):
         return float(self._measure_pull().max()) / self.l1_ratio
 
     def fit(self, penalty: float) -> None:
-        """Solve on a few columns, adding those that pull harder than the penalty until none does."""
+        """Solve on a few columns, adding any that pull harder than the penalty."""
         working, pull = self.active, self._measure_pull() if self._pull is None else self._pull
         solved = False
         while True:

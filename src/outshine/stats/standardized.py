@@ -1,6 +1,6 @@
 """Standardised columns, dense or sparse, ready for matrix products."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -111,8 +111,10 @@ def target_scores(target: Target, weights: Floats | None = None) -> Floats:
     return Scaler.learn(values, weights).apply(values)
 
 
-def target_basis(target: Target) -> Floats:
+def target_basis(target: Target, *, ranks: bool = False) -> Floats:
     """The target as uncorrelated standardised columns, one for each degree of freedom."""
+    if ranks and not target.is_classification:
+        target = replace(target, values=average_ranks(target.values[:, None])[:, 0])
     scores = target_scores(target)
     if scores.shape[1] == 1:
         return scores

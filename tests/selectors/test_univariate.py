@@ -1,0 +1,68 @@
+import null_tables
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binom, chi2_contingency, f_oneway
+from sklearn.feature_selection import SelectFdr, f_classif, f_regression
+
+from outshine import UnivariateFDRSelector
+
+
+@pytest.mark.parametrize("n_classes", [None, 2, 4])
+def test_matches_scikit_learn_on_normal_columns(n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 30))
+    y = X[:, :5].sum(axis=1) + rng.normal(size=120)
+    y = y if n_classes is None else pd.qcut(y, n_classes, labels=False)
+    theirs = SelectFdr(f_regression if n_classes is None else f_classif).fit(X, y)
+    ours = UnivariateFDRSelector().fit(X, y)
+    np.testing.assert_allclose(ours.scores_, theirs.scores_)
+    np.testing.assert_allclose(ours.pvalues_, theirs.pvalues_)
+    assert ours.support_.tolist() == theirs.get_support().tolist()
+    levels = [0.001, 0.05, 0.5]
+    refitted = [UnivariateFDRSelector(alpha).fit(X, y).support_.sum() for alpha in levels]
+    assert ours.n_kept(levels).tolist() == refitted
+
+
+def test_a_category_is_one_test():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"colour": rng.choice(list("abcd"), 600)})
+    y, classes = rng.normal(size=600), rng.integers(3, size=600)
+    anova = f_oneway(*(y[X["colour"] == level] for level in "abcd"))
+    assert UnivariateFDRSelector().fit(X, y).pvalues_[0] == pytest.approx(anova.pvalue)
+    table = chi2_contingency(pd.crosstab(X["colour"], classes))
+    assert UnivariateFDRSelector().fit(X, classes).pvalues_[0] == pytest.approx(table.pvalue, 0.03)
+
+
+@pytest.mark.parametrize(
+    ("name", "n_tables"),
+    [
+        ("plain", 200),
+        ("heavy_tails", 80),
+        ("rare_bits", 50),
+        ("copied_rows", 30),
+        ("grouped_rows", 30),
+        ("time_series", 60),
+    ],
+)
+def test_noise_is_rarely_kept(name, n_tables):
+    selector = UnivariateFDRSelector(time=name == "time_series")
+    alarms = 0
+    for rng in np.random.default_rng(0).spawn(n_tables):
+        X, y, arguments = getattr(null_tables, name)(rng)
+        alarms += selector.fit(X, y, **arguments).support_.any()
+    assert alarms <= binom.ppf(0.999, n_tables, 0.05)
+
+
+@pytest.mark.parametrize("name", ["heavy_tails", "copied_rows", "grouped_rows", "time_series"])
+def test_shuffles_leave_a_real_column_standing(name):
+    X, y, arguments = getattr(null_tables, name)(np.random.default_rng(1))
+    X[:, -1] += 3 * y
+    fitted = UnivariateFDRSelector(time=name == "time_series").fit(X, y, **arguments)
+    assert fitted.support_[-1]
+
+
+@pytest.mark.parametrize(("memory", "kind"), [(0.5, "fdr"), (1.0, "heuristic")])
+def test_claims_nothing_for_a_drifting_target(memory, kind):
+    X, y, _ = null_tables.time_series(np.random.default_rng(0), memory)
+    assert UnivariateFDRSelector(time=True).fit(X, y).selection_.guarantee.kind == kind
