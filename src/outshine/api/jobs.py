@@ -3,13 +3,14 @@
 import inspect
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from outshine.api.models import check_model_name, resolve_model
 from outshine.api.results import Checkup, Comparison, Result
+from outshine.core.cluster import use_scheduler
 from outshine.core.parallel import count_threads
 from outshine.core.problem import Problem
 from outshine.core.progress import show_progress, track
@@ -249,7 +250,7 @@ def _job(arguments: Mapping[str, Any]) -> Iterator[tuple[Prepared, Problem | Non
     held_out = arguments["held_out"]
     is_pair = isinstance(held_out, tuple) and len(held_out) == 2
     source, target = held_out if is_pair else (held_out, None)
-    with show_progress(arguments["verbose"]), _cluster(arguments["scheduler"]):
+    with show_progress(arguments["verbose"]), use_scheduler(arguments["scheduler"]):
         (prepared,) = (
             prepare(table, arguments["target"], options, n_jobs)
             for table in track([arguments["table"]], 1, "Reading and checking")
@@ -258,14 +259,6 @@ def _job(arguments: Mapping[str, Any]) -> Iterator[tuple[Prepared, Problem | Non
             yield prepared, None
         else:
             yield prepared, prepare_held_out(source, prepared, options, n_jobs, target=target)
-
-
-def _cluster(address: str | None) -> Any:
-    if address is None:
-        return nullcontext()
-    from outshine.core.cluster import use_scheduler
-
-    return use_scheduler(address)
 
 
 def _spelled_call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> str:

@@ -255,7 +255,7 @@ class Checkup:
     def view(self, layout: Layout) -> Layout:
         views.add_table(layout, self.source, self.n_rows, len(self.candidates), self.set_aside)
         views.add_task(layout, self.target, self.task, self.findings)
-        views.add_set_aside(layout, self.set_aside)
+        views.add_set_aside(layout, self.set_aside, self.findings)
         if not views.add_findings(layout, self.findings, fold=False):
             layout.gap().paragraph("The checks found nothing to report.")
         return layout

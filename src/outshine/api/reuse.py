@@ -15,8 +15,7 @@ from outshine.chem.descriptors import recompute
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.core.records import Molecules, Study
-from outshine.io.cutting import Cut, read_cut
-from outshine.io.cutting import _match as match_names
+from outshine.io.cutting import Cut, match_names, read_cut
 from outshine.io.frames import FRAME_NAME, checked_names
 from outshine.io.writing import PathLike
 

@@ -33,7 +33,7 @@ def study_view(study: Study, layout: Layout, top: int | None = None) -> Layout:
     source = study.provenance.get("source", "the table")
     add_table(layout, str(source), study.n_rows, len(study.selection.names), study.set_aside)
     add_task(layout, study.target, study.task, study.findings)
-    add_set_aside(layout, study.set_aside)
+    add_set_aside(layout, study.set_aside, study.findings)
     add_findings(layout, study.findings)
     _add_chain(layout, study)
     _add_ranking(layout, study, top)
@@ -74,9 +74,16 @@ def add_task(layout: Layout, target: str, task: str, findings: Sequence[Finding]
     layout.paragraph(f"The target is {target!r}. " + next(chosen, f"The task is {task}, as asked."))
 
 
-def add_set_aside(layout: Layout, set_aside: Mapping[str, str]) -> None:
+def add_set_aside(
+    layout: Layout, set_aside: Mapping[str, str], findings: Sequence[Finding]
+) -> None:
+    """Give the reason only where no finding does."""
+    explained = {finding.column for finding in findings}
     if set_aside:
-        named = [f"{name} ({reason.rstrip('.')})" for name, reason in set_aside.items()]
+        named = [
+            name if name in explained else f"{name} ({reason.rstrip('.')})"
+            for name, reason in set_aside.items()
+        ]
         shown = named if layout.width is None else named[:SCREEN_NAMES]
         rest = f"; and {len(named) - len(shown):,} more" if named != shown else ""
         layout.paragraph(f"Set aside: {'; '.join(shown)}{rest}.")

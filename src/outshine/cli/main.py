@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import click
@@ -140,10 +140,20 @@ def _start(name: str, given: dict[str, Any]) -> None:
 
     try:
         perform(work)
+    except InputError as error:
+        raise InputError(f"{error}{_comma_hint(str(error), typed)}") from error
     except BrokenPipeError:
         # Python would otherwise complain of the same pipe when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         context.exit(BROKEN_PIPE)
+
+
+def _comma_hint(message: str, typed: Mapping[str, Any]) -> str:
+    """A column's name may hold a comma, so lists of names are never split at one."""
+    for key in ("drop", "keep", "categorical"):
+        if any("," in name and repr(name) in message for name in typed.get(key, ())):
+            return f" To name several columns, repeat --{key}."
+    return ""
 
 
 def run(arguments: Sequence[str]) -> int:
