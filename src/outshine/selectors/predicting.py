@@ -1,5 +1,6 @@
 """Fits a model on some rows and forecasts others: the built-in forest, or the user's."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,7 @@ from outshine.core.table import Table
 from outshine.core.target import Target
 from outshine.forest.binning import bin_table
 from outshine.forest.forest import Forest, default_settings, grow_forest, make_sample, target_scale
+from outshine.forest.trees import Sample, Settings
 from outshine.selectors.base import task_of
 from outshine.stats.metrics import Forecast, average
 
@@ -40,13 +42,13 @@ def check_model(model: Any, target: Target) -> None:
 
 
 def forecast(
-    model: Any, train: Problem, test: Problem, n_trees: int, seed: int, n_jobs: int | None = 1
+    model: Any, train: Problem, test: Problem, seed: int, n_jobs: int | None = 1
 ) -> Forecast:
     """Fit on `train` and predict `test`. With nothing to learn from, this is `naive_forecast`."""
     if not train.table.n_columns or not can_learn(train):
         return naive_forecast(train, test)
     if model is None:
-        return as_forecast(_forest(train, n_trees, seed, n_jobs).predict(test.table), train, test)
+        return as_forecast(_forest(train, seed, n_jobs).predict(test.table), train, test)
     fitted = seeded(model, seed)
     X = _inputs(fitted, fit_encoded(fitted, train), test.table)
     with _explained(fitted, train):
@@ -112,10 +114,20 @@ def fit_encoded(estimator: Any, problem: Problem) -> Encoding:
     return encoding
 
 
-def _forest(train: Problem, n_trees: int, seed: int, n_jobs: int | None) -> Forest:
+def subsampled(sample: Sample, n_rows: int) -> Settings:
+    """The forest's default settings, but with about `n_rows` rows at most in each tree."""
+    settings = default_settings(sample)
+    n_draws = math.ceil((int(sample.units.max()) + 1) * n_rows / len(sample.y))
+    return settings._replace(n_draws=min(settings.n_draws, n_draws))
+
+
+def _forest(train: Problem, seed: int, n_jobs: int | None) -> Forest:
+    """A job grows twenty of these, so on a tall table they get fewer trees, of fewer rows."""
+    n_rows = train.table.n_rows
+    n_trees = min(100, max(50, 50_000 // n_rows))
     bins, codes = bin_table(train.table, n_jobs)
     sample = make_sample(train, bins, codes)
-    settings = default_settings(sample)
+    settings = subsampled(sample, max(1_200, n_rows // 6))
     if not train.target.is_classification:
         settings = settings._replace(min_rows_to_split=MIN_ROWS_TO_SPLIT)
     trees = grow_forest(sample, settings, n_trees, seed, n_jobs)

@@ -16,7 +16,6 @@ from outshine.core.seeds import RandomState, as_generator, draw_seed
 from outshine.core.selection import CONFIRMED, REJECTED, Selection
 from outshine.forest.binning import Bins, Codes, bin_table
 from outshine.forest.forest import (
-    default_settings,
     gain_importance,
     grow_forest,
     make_sample,
@@ -26,7 +25,13 @@ from outshine.forest.forest import (
 )
 from outshine.forest.trees import Trees
 from outshine.selectors.base import RowAwareSelector
-from outshine.selectors.predicting import as_forecast, check_model, forecast, naive_forecast
+from outshine.selectors.predicting import (
+    as_forecast,
+    check_model,
+    forecast,
+    naive_forecast,
+    subsampled,
+)
 from outshine.stats.diversity import order_by_novelty
 from outshine.stats.metrics import Forecast, Metric
 from outshine.stats.scorers import make_metric
@@ -192,13 +197,14 @@ class Search:
         """Yield, at each size, the columns left (strongest first) and their forest."""
         codes = np.ascontiguousarray(self.codes[:, rows])
         sample = make_sample(self.problem.take(rows), self.bins, codes)
+        tree_rows = min(len(rows), max(500, len(rows) // 12))
         # Splits of a handful of rows take most of a tree's time and mostly fit noise.
-        smallest_split = max(2, round(0.4 * len(rows) ** 0.5))
+        smallest_split = max(2, round(0.4 * tree_rows**0.5))
         ranked = np.arange(len(self.forced))
         for size in self.sizes:
             columns = np.sort(ranked[:size])
             part = take_columns(sample, columns)
-            settings = default_settings(part)._replace(min_rows_to_split=smallest_split)
+            settings = subsampled(part, tree_rows)._replace(min_rows_to_split=smallest_split)
             # A wide table needs more trees for every column to be tried.
             n_trees = round(self.n_trees * max(1, size / 200) ** 0.5)
             trees = grow_forest(part, settings, n_trees, self.seed, n_jobs)
@@ -230,7 +236,7 @@ def _follow_path(search: Search, fold: Split) -> list[Forecast]:
             continue
         narrow = train.take(columns=columns), test.take(columns=columns)
         try:
-            forecasts.append(forecast(search.estimator, *narrow, search.n_trees, search.seed))
+            forecasts.append(forecast(search.estimator, *narrow, search.seed))
         except InputError:
             if not forecasts or len(columns) >= (search.asked or np.inf):
                 raise

@@ -12,8 +12,6 @@ from outshine.selectors.shortlist import ShortlistSelector
 from outshine.stats.metrics import Forecast
 from outshine.study.chain import Chain
 
-MODEL_TREES = 100
-
 
 @dataclass(frozen=True, eq=False)
 class Procedure:
@@ -29,7 +27,7 @@ class Procedure:
     @property
     def model_name(self) -> str:
         if self.model is None:
-            return f"random forest of {MODEL_TREES} trees"
+            return "the built-in random forest"
         return " ".join(repr(self.model).split())
 
     def select(self, problem: Problem) -> Indices:
@@ -53,7 +51,7 @@ class Procedure:
         self, train: Problem, test: Problem, columns: Indices, n_jobs: int | None = 1
     ) -> Forecast:
         narrow = train.take(columns=columns), test.take(columns=columns)
-        return forecast(self.model, *narrow, MODEL_TREES, self.seed, n_jobs)
+        return forecast(self.model, *narrow, self.seed, n_jobs)
 
 
 def positions(problem: Problem, names: list[str]) -> Indices:

@@ -1,0 +1,75 @@
+"""How often the honest score's 95% interval covers the final model's score on new rows."""
+
+import argparse
+
+import numpy as np
+from scipy.signal import lfilter
+
+from outshine.core.problem import pose_problem
+from outshine.stats.scorers import make_metric
+from outshine.study.folds import make_design
+from outshine.study.methods import build_chain
+from outshine.study.procedure import Procedure
+
+N_COLUMNS, NEW_ROWS, GROUP_ROWS = 30, 3_000, 5
+# Rows, how they depend on each other, and the effect of each of three columns beside unit noise.
+SCENARIOS = [
+    (60, "independent", 0.0),
+    (60, "independent", 0.5),
+    (60, "independent", 1.5),
+    (300, "independent", 0.0),
+    (300, "independent", 0.5),
+    (300, "independent", 1.5),
+    (300, "groups", 1.0),
+    (300, "time", 1.0),
+]
+
+
+def simulate(task, n_rows, kind, effect, rng):
+    """Return the rows that the job sees, and new ones from the same source."""
+    total = n_rows + NEW_ROWS
+    draws, groups = rng.normal(size=(total, N_COLUMNS + 1)), None
+    if kind == "groups":
+        groups = np.arange(total) // GROUP_ROWS
+        draws = 0.8 * rng.normal(size=draws.shape)[groups] + 0.6 * draws
+    if kind == "time":
+        draws = lfilter([0.6], [1, -0.8], draws, axis=0)
+    y = effect * draws[:, :3].sum(axis=1) + draws[:, -1]
+    y = y > 0.3 if task == "classification" else y
+    whole = pose_problem(draws[:, :-1], y, groups=groups, task=task, time=kind == "time")
+    return whole.take(np.arange(n_rows)), whole.take(np.arange(n_rows, total))
+
+
+def is_covered(procedure, seen, new, rng):
+    metric = make_metric(None, seen)
+    design = make_design(seen, metric, None, None, rng)
+    pairs = [(seen.take(train), seen.take(test)) for train, test in design.folds]
+    *forecasts, final = (
+        procedure.forecast(train, test, procedure.select(train))
+        for train, test in [*pairs, (seen, new)]
+    )
+    low, high = design.card.estimate(forecasts).interval
+    return low <= metric.score(final) <= high
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--method", default="shadow")
+    parser.add_argument("--tables", type=int, default=100, help="tables for each figure")
+    arguments = parser.parse_args()
+    chain = build_chain(arguments.method)
+    print("| Rows | Kind | Effect | R² | AUC |\n|---|---|---|---|---|")
+    for number, scenario in enumerate(SCENARIOS):
+        shares = []
+        for task in ("regression", "classification"):
+            streams = np.random.default_rng(number).spawn(arguments.tables)
+            covered = [
+                is_covered(Procedure(chain, seed=seed), *simulate(task, *scenario, rng), rng)
+                for seed, rng in enumerate(streams)
+            ]
+            shares.append(f"{np.mean(covered):.0%}")
+        print("|", " | ".join(map(str, [*scenario, *shares])), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
