@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -71,14 +72,14 @@ class ForestSource:
         if self.importance == "shap":
             return as_round(_shap(job, job.batches, plan.n_jobs), job.n_real)
         shares = _shares(job.batches)
-        total = sum(map_threads(lambda share: self._total(job, share), shares, plan.n_jobs))
+        total = np.sum(map_threads(partial(self._total, job), shares, plan.n_jobs), axis=0)
         scale = np.sum(total) if self.importance == "gain" else plan.n_trees or self.n_trees
         return as_round(total / (scale or 1.0), job.n_real)
 
     def draw_trees(self, seed: int, model_seed: int, plan: Plan) -> Round:
         job = self._job(plan, model_seed, np.random.default_rng(seed))
         batches = [seeds for share in _shares(job.batches) for seeds in share]
-        parts = map_threads(lambda seeds: self._by_tree(job, seeds), batches, plan.n_jobs)
+        parts = map_threads(partial(self._by_tree, job), batches, plan.n_jobs)
         return as_round(np.concatenate(parts), job.n_real)
 
     def _job(self, plan: Plan, model_seed: int, rng: np.random.Generator) -> Job:

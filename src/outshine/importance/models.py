@@ -148,7 +148,8 @@ def fit_model(
     options = dialect.fit_options(design.categorical)
     if problem.weights is not None:
         options[_step_prefix(model) + "sample_weight"] = problem.weights[rows]
-    y, classes = problem.target.values[rows], None
+    y: Any = problem.target.values[rows]
+    classes = None
     if problem.target.is_classification:
         classes, y = np.unique(y.astype(np.intp), return_inverse=True)
     # A forest grows the same on any number of threads, but sums its predictions in any order.

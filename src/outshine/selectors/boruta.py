@@ -15,7 +15,7 @@ from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import run_shadow_test
-from outshine.selectors.hit_counting import HitCounter, decide, shallow_trees
+from outshine.selectors.hit_counting import HitCounter, count_trees, decide, shallow_trees
 
 
 class BorutaSelector(RowAwareSelector):
@@ -87,10 +87,8 @@ class BorutaSelector(RowAwareSelector):
         rng = as_generator(self.random_state)
         test_seed = draw_seed(rng)
         n_trees = None if self.n_estimators == "auto" else int(self.n_estimators)
-        is_auto = n_trees is None and self.estimator is None
-        counter = HitCounter(
-            self.n_iterations, "n_iterations", self.alpha, self.percentile, is_auto
-        )
+        sizes = count_trees if n_trees is None and self.estimator is None else None
+        counter = HitCounter(self.n_iterations, "n_iterations", self.alpha, self.percentile, sizes)
         tally = counter.run(
             make_source(
                 problem, self.estimator, self.importance, n_trees, self.n_jobs, shallow_trees

@@ -11,12 +11,13 @@ from outshine.core.problem import Problem, group_labels, per_row, pose_problem, 
 from outshine.core.progress import show_progress
 from outshine.core.seeds import RandomState, as_generator, draw_seed
 from outshine.core.selection import Selection
+from outshine.forest.trees import Sample, Settings
 from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
 from outshine.selectors.base import task_of
 from outshine.selectors.boruta_shap_results import BorutaSHAPResults
 from outshine.selectors.calibration import run_shadow_test
-from outshine.selectors.hit_counting import HitCounter, decide, shallow_trees
+from outshine.selectors.hit_counting import HitCounter, count_trees, decide, shallow_trees
 from outshine.selectors.trial_splits import Anomalies, TrialSplitter
 
 MEASURES = {"shap": "shap", "gini": "gain", "perm": "permutation"}
@@ -138,14 +139,13 @@ class BorutaSHAP(BorutaSHAPResults):
         check_choice("train_or_test", side, ("test", "train"))
         rng = as_generator(random_state)
         test_seed, self._shadow_seed = draw_seed(rng), draw_seed(rng)
-        source = make_source(problem, self.model, importance, None, self.n_jobs, shallow_trees)
+        source = make_source(problem, self.model, importance, None, self.n_jobs, _keen_trees)
         anomalies = Anomalies.of(problem.table, rng) if sample and importance == "shap" else None
         plan = Plan(
             split=TrialSplitter(problem, side == "test", strata, anomalies), n_jobs=self.n_jobs
         )
-        counter = HitCounter(
-            n_trials, "n_trials", self.pvalue, self.percentile, self.model is None, normalize
-        )
+        sizes = _count_trees if self.model is None else None
+        counter = HitCounter(n_trials, "n_trials", self.pvalue, self.percentile, sizes, normalize)
         self._tally = counter.run(source, plan, problem.table, rng)
         self._test = None
         if self.calibrate:
@@ -166,6 +166,18 @@ class BorutaSHAP(BorutaSHAPResults):
         check_number("pvalue", self.pvalue, 0, 1, ends="()")
         check_choice("calibrate", self.calibrate, (True, False))
         return MEASURES[measure]
+
+
+def _keen_trees(sample: Sample) -> Settings:
+    """In twenty trials a column may miss only once or twice, so each needs a stronger forest."""
+    settings, n_columns = shallow_trees(sample), len(sample.codes)
+    wanted = min(n_columns // 3, (2 if sample.n_classes else 6) * settings.n_candidates)
+    return settings._replace(n_candidates=max(settings.n_candidates, wanted))
+
+
+def _count_trees(n_rows: int, n_columns: int) -> int:
+    """More trees too, for the same reason, where the rows are too few to steady them."""
+    return round(count_trees(n_rows, n_columns) * min(3, max(1, 2000 / n_rows)))
 
 
 def _read_strata(stratify: Any, X: Any, sample_weight: Any, problem: Problem) -> Indices:

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,13 +44,16 @@ class Tally:
 
 @dataclass(frozen=True)
 class HitCounter:
-    """`rounds_name` is what the selector calls `max_rounds`. `auto_trees` sizes each forest."""
+    """`rounds_name` is what the selector calls `max_rounds`.
+
+    `n_trees` sizes each round's forest from its rows and columns; without it the source does.
+    """
 
     max_rounds: int
     rounds_name: str
     alpha: float
     percentile: float
-    auto_trees: bool
+    n_trees: Callable[[int, int], int] | None
     standardise: bool = False
 
     def run(self, source: Source, plan: Plan, table: Table, rng: np.random.Generator) -> Tally:
@@ -62,7 +66,7 @@ class HitCounter:
         plan = replace(plan, shadows="separately", min_shadows=MIN_SHADOWS)
         for n_rounds in track(range(1, self.max_rounds + 1), self.max_rounds, "Boruta rounds"):
             active = np.flatnonzero(~rejected)
-            n_trees = count_trees(table.n_rows, len(active)) if self.auto_trees else plan.n_trees
+            n_trees = self.n_trees(table.n_rows, len(active)) if self.n_trees else None
             drawn = source.draw_round(
                 draw_seed(rng), replace(plan, columns=active, n_trees=n_trees)
             )
@@ -142,7 +146,11 @@ def decide(
         decisions=tuple(decisions.tolist()),
         reasons=tuple(reasons),
         support=decisions == CONFIRMED,
-        evidence={"importance": importance, "hits": tally.hits * 1.0, "rounds": n_rounds * 1.0},
+        evidence={
+            "importance": importance,
+            "hits": tally.hits.astype(float),
+            "rounds": n_rounds.astype(float),
+        },
         guarantee=UNCALIBRATED,
         findings=tally.findings,
         details={

@@ -70,12 +70,10 @@ class RFESelector(RowAwareSelector):
         n_trees = N_TREES if self.estimator is None else None
         source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs)
         active, ranking = np.arange(n_columns), np.ones(n_columns, dtype=np.intp)
-        importances = np.empty(n_columns)
-        # The last fit removes nothing. It orders the columns that are kept.
-        for fit, size in enumerate(track([*sizes[1:], n_wanted], len(sizes), "Eliminating")):
+        for fit, size in enumerate(track(sizes[1:], len(sizes) - 1, "Eliminating")):
             plan = Plan(active, shadows="none", n_jobs=self.n_jobs)
-            importances[active] = source.draw_round(draw_seed(rng), plan).real
-            order = active[np.lexsort((rng.random(len(active)), -importances[active]))]
+            importances = source.draw_round(draw_seed(rng), plan).real
+            order = active[np.lexsort((rng.random(len(active)), -importances))]
             ranking[order[size:]] = len(sizes) - fit
             active = np.sort(order[:size])
         self.ranking_ = ranking
@@ -91,7 +89,7 @@ class RFESelector(RowAwareSelector):
                 for rank in ranking
             ),
             support=ranking == 1,
-            evidence={"score": -1.0 * ranking, "ranking": 1.0 * ranking, "importance": importances},
+            evidence={"score": -ranking.astype(float), "ranking": ranking.astype(float)},
         )
 
 
