@@ -33,6 +33,6 @@ def count_decoys(selection: Selection, decoys: Collection[str]) -> tuple[str, st
         f"{through} of {len(decoys)} decoys got through.",
         f"Each decoy is a real column with its rows shuffled, so none can matter. They are "
         f"{percent(through / max(1, len(selected)))} of the selection, which holds "
-        f"{len(selected) - through} of the {n_real} real columns. The promise ({selection.guarantee}) "
-        "is about that share, averaged over many such tables.",
+        f"{len(selected) - through} of the {n_real} real columns. The promise "
+        f"({selection.guarantee}) is about that share, averaged over many such tables.",
     )
