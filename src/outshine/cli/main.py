@@ -182,6 +182,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    # After Ctrl-C, joblib's helper process tidies up, and would warn that it had to.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         say("Interrupted.")

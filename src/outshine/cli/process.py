@@ -6,6 +6,7 @@ library calls and compilation, runs on another thread, while the main one waits 
 
 import contextvars
 import os
+import signal
 import sys
 import threading
 import warnings
@@ -77,6 +78,7 @@ def _on_another_thread(work: Callable[[], T]) -> T:
 
     def attempt() -> None:
         try:
+            _shield_from_ctrl_c()
             future.set_result(work())
         except BaseException as error:
             future.set_exception(error)
@@ -86,6 +88,15 @@ def _on_another_thread(work: Callable[[], T]) -> T:
     while not future.done():
         thread.join(0.1)  # a wait without an end cannot be interrupted on every system
     return future.result()
+
+
+def _shield_from_ctrl_c() -> None:
+    """Hide the signal from this thread and the processes that it starts, lest each report it."""
+    if hasattr(signal, "pthread_sigmask"):
+        from multiprocessing import resource_tracker
+
+        resource_tracker.ensure_running()  # started later, it would lift the block
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
 def _show(output: "Layout | str") -> None:
