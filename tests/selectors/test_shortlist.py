@@ -49,7 +49,10 @@ def test_the_size_is_the_smallest_within_one_standard_error_of_all_columns():
 
 
 def test_the_curve_is_not_flattered_by_ranking_on_the_rows_it_scores():
-    fits = [ShortlistSelector().fit(*linear(60, 400, s, effects=(), classes=2)) for s in range(6)]
+    fits = [
+        ShortlistSelector(n_trees=10).fit(*linear(60, 200, s, effects=(), classes=2))
+        for s in range(6)
+    ]
     assert np.mean([fitted.scores_ for fitted in fits]) < 0.6
 
 

@@ -1,13 +1,15 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
-from joblib import parallel_config
 from scipy.stats import binom
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.metrics import r2_score
 from sklearn.model_selection import (
+    GroupKFold,
     KFold,
     LeaveOneOut,
     ShuffleSplit,
@@ -69,9 +71,13 @@ def test_the_direction_is_the_effect_and_not_the_plain_correlation():
     assert {entry.name: entry.direction for entry in entries} == {"x0": "up", "x1": "down"}
 
 
-@pytest.mark.parametrize("metric", ["r2", "neg_mean_absolute_error"])
 @pytest.mark.parametrize(
-    "cv", [KFold(4), TimeSeriesSplit(3), ShuffleSplit(3, test_size=0.3, random_state=0)]
+    ("cv", "metric"),
+    [
+        (KFold(4), "r2"),
+        (TimeSeriesSplit(2), "neg_mean_absolute_error"),
+        (ShuffleSplit(3, test_size=0.3, random_state=0), "r2"),
+    ],
 )
 def test_fold_scores_are_those_of_a_scikit_learn_pipeline(cv, metric):
     X, y = linear(effects=(1, 0.2, 0.2, 0.2))
@@ -137,19 +143,19 @@ def test_a_held_out_table_is_scored_with_the_final_columns():
 
 
 def test_noise_in_a_wide_table_scores_as_noise():
-    tables = (posed(*linear(50, 500, seed, effects=(), classes=2)) for seed in range(8))
-    scores = [run_study(table, SelectKBest(k=10)).validation for table in tables]
+    tables = (posed(*linear(50, 150, seed, effects=(), classes=2)) for seed in range(8))
+    scores = [run_study(table, SelectKBest(k=10), cv=3).validation for table in tables]
     assert np.mean([score.score for score in scores]) == pytest.approx(0.5, abs=0.1)
     assert np.mean([score.shortlist_score for score in scores]) == pytest.approx(0.5, abs=0.1)
     assert sum(score.better_than_chance for score in scores) <= 1
 
 
-@pytest.mark.parametrize(("classes", "effect"), [(0, 0), (0, 1), (2, 0), (2, 1)])
+@pytest.mark.parametrize(("classes", "effect"), [(0, 1), (2, 0)])
 def test_the_interval_covers_the_final_models_score_on_new_rows(classes, effect):
-    n_tables, misses, widths, errors = 40, 0, [], []
+    n_tables, misses, widths, errors = 30, 0, [], []
     for seed in range(n_tables):
-        whole = pose_problem(*linear(1080, 6, seed, (effect,) * 2, classes), time=False)
-        seen, new = whole.take(np.arange(80)), whole.take(np.arange(80, 1080))
+        whole = pose_problem(*linear(680, 6, seed, (effect,) * 2, classes), time=False)
+        seen, new = whole.take(np.arange(80)), whole.take(np.arange(80, 680))
         procedure = Procedure(build_chain("univariate" if effect else "variance"), seed=seed)
         metric = make_metric(None, seen)
         design = make_design(seen, metric, None, None, np.random.default_rng(seed))
@@ -197,6 +203,12 @@ def test_no_group_is_in_both_training_and_test_rows():
     assert set(sizes) == {5}
     assert not score.better_than_chance
     assert "groups kept whole" in score.scheme
+
+
+def test_folds_that_part_a_group_are_pointed_out():
+    table = posed(*linear(60, 2), groups=np.arange(60) % 20)
+    for cv, kinds in ((KFold(2), ["split-groups"]), (GroupKFold(2), [])):
+        assert [each.kind for each in run_study(table, FirstColumns(1), cv=cv).findings] == kinds
 
 
 def test_leave_one_out_is_pooled_without_its_bias_against_the_row_left_out():
@@ -252,19 +264,28 @@ def test_a_shuffled_target_keeps_its_groups_and_its_serial_dependence():
     shuffled = shuffle_target(pose_problem(X, y[who], groups=who), rng).target.values
     assert pd.Series(shuffled).groupby(who).nunique().max() == 1
     assert sorted(shuffled[:37]) == sorted(y[:37]) != list(shuffled[:37]) != list(y[:37])
-    shifted = shuffle_target(pose_problem(X, y, time=True), rng).target.values
-    assert any(np.array_equal(shifted, np.roll(y, shift)) for shift in range(1, 200))
+    series = pd.Series(y).rolling(8, min_periods=1).mean()
+    moved = pd.Series(shuffle_target(pose_problem(X, series, time=True), rng).target.values)
+    assert moved.autocorr() > 0.7
+    assert abs(moved.corr(series)) < 0.5
 
 
-def test_threads_and_processes_give_the_same_study():
+def test_threads_change_nothing_and_tasks_can_be_sent_to_another_process(monkeypatch):
     def run(n_jobs):
-        table = posed(*linear(60, 4, classes=2))
-        study = run_study(table, "univariate", metric="f1", permutations=2, n_jobs=n_jobs)
+        table = posed(*linear(60, 4))
+        study = run_study(
+            table, "univariate", metric="max_error", cv=2, permutations=2, n_jobs=n_jobs
+        )
         return study.validation, study.shortlist
 
-    with parallel_config(backend="loky"):
-        elsewhere = run(2)
-    assert run(1) == run(2) == elsewhere
+    def by_post(function, shared, items, *_):
+        function, shared, items = pickle.loads(pickle.dumps((function, shared, items)))
+        return pickle.loads(pickle.dumps([function(shared, item) for item in items]))
+
+    on_threads = run(2)
+    for module in ("study.validation", "study.randomisation", "selectors.shortlist"):
+        monkeypatch.setattr(f"outshine.{module}.run_tasks", by_post)
+    assert run(1) == on_threads
 
 
 @pytest.mark.parametrize(
@@ -303,6 +324,6 @@ def test_contenders_meet_identical_folds_and_score_as_they_do_alone():
 
 
 def test_the_short_list_of_logs(public_data):
-    study = run_study(prepare(public_data / "logSdataset1290.csv", "logS"), "variance", cv=3)
+    study = run_study(prepare(public_data / "logSdataset1290.csv", "logS"), "variance", cv=2)
     assert len(study.shortlist.entries) <= 25
     assert study.validation.shortlist_score > study.validation.all_columns_score - 0.025

@@ -11,8 +11,8 @@ from outshine.core.problem import Problem
 from outshine.stats.metrics import R2, ROC_AUC, Forecast, Metric, r_squared
 
 LEVEL = 0.95
-# scikit-learn's scorers take milliseconds a call, so the jackknife calls them less often.
-MAX_BLOCKS, MAX_BLOCKS_FOR_SCORERS = 100, 25
+# scikit-learn's scorers, and the AUC of many classes, are slow: the jackknife calls them less.
+MAX_BLOCKS, MAX_BLOCKS_IF_SLOW = 100, 25
 MIN_UNITS = 3
 # Below this, a fold's own variance is too rough a denominator for R².
 MIN_R2_FOLD = 20
@@ -57,7 +57,8 @@ class Scorecard:
         units = problem.structure.units(problem.table.n_rows)[rows]
         if len(np.unique(units)) < MIN_UNITS:
             units = rows
-        limit = MAX_BLOCKS if metric in (R2, ROC_AUC) else MAX_BLOCKS_FOR_SCORERS
+        is_quick = metric in (R2, ROC_AUC) and len(problem.target.classes) <= 4
+        limit = MAX_BLOCKS if is_quick else MAX_BLOCKS_IF_SLOW
         blocks = np.split(_blocks(units, limit), np.cumsum([len(test) for test in tests])[:-1])
         n_independent = len(np.unique(units))
         if metric is ROC_AUC:

@@ -66,12 +66,13 @@ def run_contest(
         procedure = Procedure(chain, tuple(prepared.forced), model, seed=int(seed))
         contenders.append(_contender(name, procedure, design, n_jobs))
         recorded |= {f"{name}: {key}": value for key, value in chain_parameters(chain).items()}
+    selections = [each.selection for each in contenders]
     return Contest(
         target=problem.target.name,
         task=problem.target.task,
         n_rows=problem.table.n_rows,
         contenders=tuple(contenders),
-        findings=all_findings(prepared, held_out, [each.selection for each in contenders]),
+        findings=all_findings(prepared, held_out, selections) + design.findings,
         provenance=provenance(prepared, int(seed), command, recorded),
     )
 

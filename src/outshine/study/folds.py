@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from outshine.core.errors import InputError
+from outshine.core.findings import Finding
 from outshine.core.problem import Problem
 from outshine.selectors.predicting import naive_forecast
 from outshine.stats.metrics import Forecast, Metric
@@ -45,6 +46,20 @@ class Design:
         if lacking := len(self.folds) - len(self.card.fold_scores(self.naive)):
             return f"{self.folds_in_words}, less {lacking} with only one class"
         return self.folds_in_words
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """A warning if the user's own folds part rows that belong together."""
+        groups = self.problem.structure.groups
+        if groups is None or self.held_out is not None:
+            return ()
+        if not any(np.isin(groups[test], groups[train]).any() for train, test in self.folds):
+            return ()
+        message = (
+            "The folds given put rows of one group, or copies of one row, on both sides, so the "
+            "score may flatter the model on new groups. Use GroupKFold, or leave cv out."
+        )
+        return (Finding("split-groups", None, message),)
 
     @property
     def folds_in_words(self) -> str:

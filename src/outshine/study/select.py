@@ -131,7 +131,7 @@ def _scored(
     if permutations:
         shuffled = randomise(procedure, design, validation.score, permutations, n_jobs)
         validation = replace(validation, randomisation=shuffled)
-    return replace(study, validation=validation)
+    return replace(study, validation=validation, findings=study.findings + design.findings)
 
 
 def _unscored(study: Study, error: CannotScoreError) -> Study:
