@@ -46,7 +46,7 @@ def _expected_anyway(table: Table, sizes: Indices) -> bool:
         for values in block.T:
             counts = np.unique(values, return_counts=True)[1]
             chance_pairs *= np.sum((counts / n_rows) ** 2)
-            by_design &= len(counts) <= MAX_DISCRETE_VALUES
+            by_design &= len(counts) <= min(MAX_DISCRETE_VALUES, max(2, len(sizes) / 2))
             if not by_design and pairs > CHANCE_MARGIN * (chance_pairs + np.sqrt(chance_pairs)):
                 return False
     return True

@@ -10,7 +10,7 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.copies import find_copies
 from outshine.core.errors import InputError, find_name
 from outshine.core.findings import Finding
-from outshine.core.serial import is_serial, memory_of, runs_in_order, share_serial
+from outshine.core.serial import drifts, is_serial, memory_of, runs_in_order, share_serial
 from outshine.core.structure import Structure
 from outshine.core.table import Table
 from outshine.core.target import Target
@@ -67,7 +67,15 @@ def find_structure(
             "(time=True); if they come in batches, give --group (groups=)."
         )
         findings.append(Finding("serial-dependence", None, doubt))
-    memory = 0 if ranks is None else memory_of(target.take(np.argsort(ranks, kind="stable")))
+    in_time = None if ranks is None else target.take(np.argsort(ranks, kind="stable"))
+    if in_time is not None and drifts(in_time):
+        doubt = (
+            "The target drifts from the first row to the last, and so will any column that merely "
+            "wanders, so the error rate is not claimed. Select on changes from one moment to the "
+            "next, or remove the trend first."
+        )
+        findings.append(Finding("drift", target.name, doubt))
+    memory = 0 if in_time is None else memory_of(in_time)
     return Structure(groups, ranks, doubt, tuple(findings), memory)
 
 

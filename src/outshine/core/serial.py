@@ -59,6 +59,14 @@ def share_serial(table: Table, target: Target) -> bool:
     return bool(plain.sum() >= max(1, 0.25 * len(plain)))
 
 
+def drifts(target: Target) -> bool:
+    """Whether much of the target is one rise or fall from the first row to the last."""
+    scores = _scores(target)[:, 0]
+    if len(scores) < MIN_ROWS or np.ptp(scores) == 0:
+        return False
+    return bool(np.corrcoef(scores, np.arange(len(scores)))[0, 1] ** 2 > 0.3)
+
+
 def memory_of(target: Target) -> int:
     """The number of rows after which the target has forgotten its past."""
     scores = _scores(target)[:, 0]

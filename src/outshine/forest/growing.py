@@ -55,8 +55,9 @@ def grow_trees(
     )
     settings = Settings(
         min(int(settings.n_candidates), len(sample.codes)),
-        *map(int, settings[1:-1]),
+        *map(int, settings[1:4]),
         bool(settings.random_cuts),
+        int(settings.n_rivals),
     )
     _grow(
         sample,

@@ -183,14 +183,14 @@ def find_split(
             _tally_candidates(sample, work, n_lanes, n_bins, len(rows) / impurity)
         winner, cut = -1, -1
         for lane in range(n_lanes):
+            if top > 0 and n_drawn + lane >= min(settings.n_rivals, settings.n_candidates):
+                break
             gain, lane_cut = work.best[lane], -1
             if settings.random_cuts and gain > 0:
                 lane_cut = random_cut(work.histogram, lane, n_bins, work.state)
                 gain = work.gains[lane_cut * LANES + lane]
             if gain > top:
                 winner, cut, top = lane, lane_cut, gain
-                if n_drawn >= settings.n_candidates:
-                    break
         n_drawn += n_lanes
         if winner >= 0:
             column = work.candidates[winner]

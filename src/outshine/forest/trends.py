@@ -25,6 +25,7 @@ MAX_FITTED_TERMS = 30
 BEND_HANDICAP = 5.0
 # A fitted term that correlates with a column by this many standard errors is its relative.
 RELATIVE_Z = 3.5
+WIDESPREAD_Z = 1.7  # by chance, 80% of correlations are within 1.28 standard errors
 CELLS_PER_CALL = 2**26
 
 
@@ -70,6 +71,10 @@ def trend_strengths(sample: Sample, scores: Floats) -> Floats:
         overlap = correlations(terms[column, term][codes[column]].astype(np.float64))
         with_residual -= slope * overlap
         unexplained -= slope**2
+        # Where a term is tied to much of the table, as genes are by an array's brightness, faint
+        # relatives cannot be told from strangers, and adjusting would give them a trend.
+        if np.quantile(np.abs(overlap[:, 0]), 0.8) * math.sqrt(n_rows) > WIDESPREAD_Z:
+            continue
         unrelated = np.abs(overlap).max(axis=1) < relative
         own[unrelated] -= slope * overlap[unrelated]
         own_unexplained[unrelated] -= slope**2

@@ -112,11 +112,11 @@ def _tree_kinds(sample: Sample) -> list[Settings]:
 
     Both cut at random, since the best cut of a column that does nothing alone lies near its ends.
     """
-    min_rows = int(np.clip(len(sample.y) // 4, 2, 30))
-    return [
-        Settings(_candidates(len(sample.codes), times_root), 0, MAX_DEPTH, min_rows, True)
-        for times_root in (1, 4)
-    ]
+    n_columns, min_rows = len(sample.codes), int(np.clip(len(sample.y) // 4, 2, 30))
+    greedy = Settings(_candidates(n_columns, 4), 0, MAX_DEPTH, min_rows, random_cuts=True)
+    # Among many columns a blind split is nearly always wasted, so there it gets a few rivals.
+    rivals = max(1, n_columns // 48)
+    return [greedy._replace(n_candidates=_candidates(n_columns, 1), n_rivals=rivals), greedy]
 
 
 def _enough_trees(sample: Sample) -> int:

@@ -158,9 +158,9 @@ class ShadowSelector(RowAwareSelector):
         if self.fwer is not None:
             name, values = "family-wise p", found.fwer_pvalues
         return tuple(
-            f"outshines the shadows ({name} = {value:.2g}, at most {level:g})"
+            f"Outshines the shadows ({name} = {value:.2g})."
             if kept
-            else f"does not stand out from the shadows ({name} = {value:.2g}, above {level:g})"
+            else f"Does not stand out from the shadows ({name} = {value:.2g}, above {level:g})."
             for value, kept in zip(values, support, strict=True)
         )
 

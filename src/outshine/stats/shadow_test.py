@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outshine.core.arrays import Floats
+from outshine.core.arrays import Floats, Indices
 from outshine.stats.multiple_testing import benjamini_hochberg
 
 MIN_ROUNDS = 20
@@ -41,7 +41,7 @@ def default_rounds(level: float, n_columns: int) -> int:
 
 
 def tame(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
-    """Take logarithms of importances that cannot be negative, whose spread grows with their size."""
+    """Take logarithms of positive importances, whose spread grows with their size."""
     floor = shadow.mean() or real.mean() or 1.0
     return np.log(real + floor), np.log(shadow + floor)
 
@@ -89,15 +89,17 @@ def significance(scores: Scores) -> Significance:
     q-value is below the best column's family-wise p-value, and a table of pure noise yields a
     selection no more often than the level, however its columns are related.
     """
-    pvalues = _rank_among(scores.real, scores.shadow.ravel())
-    fwer_pvalues = _rank_among(scores.real, scores.shadow.max(axis=1))
+    above = _count_above(scores.real, scores.shadow.ravel())
+    # The count is itself an estimate, from few rounds: one standard error is added for safety.
+    pvalues = np.minimum((1 + above + np.sqrt(above)) / (1 + scores.shadow.size), 1)
+    round_best = scores.shadow.max(axis=1)
+    fwer_pvalues = (1 + _count_above(scores.real, round_best)) / (1 + len(round_best))
     qvalues = np.maximum(benjamini_hochberg(pvalues), fwer_pvalues.min())
     return Significance(pvalues, qvalues, fwer_pvalues)
 
 
-def _rank_among(real: Floats, null: Floats) -> Floats:
-    beaten = np.searchsorted(np.sort(null), real - TIE)
-    return (len(null) - beaten + 1) / (len(null) + 1)
+def _count_above(real: Floats, null: Floats) -> Indices:
+    return len(null) - np.searchsorted(np.sort(null), real - TIE)
 
 
 def _moderate(estimates: Floats, errors: Floats) -> Floats:

@@ -11,8 +11,6 @@ from outshine.core.structure import Structure
 
 # A group swaps rows with one of at least this many groups of like size.
 MIN_SWAP_GROUPS = 10
-# A shift by less than this share of a series leaves a shadow too like its column.
-MIN_SHIFT = 0.1
 MAX_BLOCKS = 20
 MEMORIES_PER_BLOCK = 20
 
@@ -105,16 +103,14 @@ def _spans(n_columns: int, n_rows: int) -> list[slice]:
     return [slice(start, start + width) for start in range(0, n_columns, width)]
 
 
-def _draw_shift(rng: np.random.Generator) -> float:
-    return rng.uniform(MIN_SHIFT, 1 - MIN_SHIFT)
-
-
 def _shift_blocks(rows: Indices, memory: int, rng: np.random.Generator) -> Indices:
     """Rotate a series. If it is far longer than its memory, also shuffle long blocks of it.
 
-    Rotation alone turns a cycle, such as the hour of the day, into a copy of itself.
+    Small shifts must be as likely as any: without them the shadows resemble each other more than
+    they resemble the column, and noise gets through. Rotation alone turns a cycle, such as the
+    hour of the day, into a copy of itself.
     """
-    rotated = np.roll(rows, max(1, int(_draw_shift(rng) * len(rows))))
+    rotated = np.roll(rows, rng.integers(1, len(rows)))
     n_blocks = min(MAX_BLOCKS, len(rows) // (MEMORIES_PER_BLOCK * memory)) if memory else 1
     if n_blocks < 3:
         return rotated
@@ -139,7 +135,7 @@ def _swap_groups(groups: Indices, time: Indices | None, rng: np.random.Generator
     band = _size_bands(sizes)
     alike = np.empty(len(sizes), dtype=np.intp)
     alike[np.argsort(band, kind="stable")] = anyone[np.argsort(band[anyone], kind="stable")]
-    turn = rng.random(len(sizes))[groups] if time is None else _draw_shift(rng)
+    turn = rng.random(len(sizes))[groups] if time is None else rng.random()
     donor = alike[groups]
     rotated = (place + (turn * sizes[donor]).astype(np.intp)) % sizes[donor]
     return ShadowRows(members[starts[anyone[groups]]], members[starts[donor] + rotated])

@@ -21,7 +21,7 @@ def make_folds(problem: Problem, cv: Any, rng: np.random.Generator) -> list[Spli
     if hasattr(cv, "split"):
         return _from_splitter(problem, cv)
     if not np.isscalar(cv) and cv is not None:
-        return [(np.asarray(train), np.asarray(test)) for train, test in cv]
+        return [(problem.locate(train), problem.locate(test)) for train, test in cv]
     check_count("cv", cv, minimum=2)
     part = _deal(problem, cv, rng)
     return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]
