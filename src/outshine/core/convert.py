@@ -84,7 +84,7 @@ def _floats(values: pd.Series | pd.DataFrame) -> Floats:
 
 
 def _frame_table(frame: pd.DataFrame) -> Table:
-    names = [str(label) for label in frame.columns]
+    names = [str(label) for label in frame.columns.tolist()]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is called {listed(repeated)}. Rename them.")
     if 0 in frame.shape:

@@ -173,5 +173,5 @@ def task_of(estimator: Any) -> str:
 def _with_uniform_names(X: Any) -> Any:
     """scikit-learn refuses a mix of text and other names, and ignores the order of integers."""
     if isinstance(X, pd.DataFrame) and not X.columns.equals(pd.RangeIndex(X.shape[1])):
-        return X.iloc[:0].rename(columns=str)
+        return pd.DataFrame(np.empty((0, X.shape[1])), columns=list(map(str, X.columns.tolist())))
     return X

@@ -74,6 +74,8 @@ class LeastSquaresPath(Path):
         self._tall = Y.shape[1] == 1 and X.shape[0] > X.shape[1]
         self._gram = X.T @ X if self._tall else False
         self._products = X.T @ self._Y[:, 0] if self._tall else None
+        # The descent is cyclic, but would still draw from NumPy's global state.
+        self._unused_stream = np.random.RandomState(0)
 
     def fit(self, penalty: float) -> None:
         if self._tall:  # a sweep of the Gram matrix costs less than choosing columns
@@ -107,6 +109,7 @@ class LeastSquaresPath(Path):
                 Xy=self._products,
                 coef_init=start[0] if single else start,
                 check_input=False,
+                random_state=self._unused_stream,
             )[1]
         self.coefficients[columns] = fitted.reshape(start.shape).T
 

@@ -53,6 +53,8 @@ def first_entrants(problem: Problem, quota: int) -> Mask:
     for penalty in largest * PENALTY_SHARES:
         path.fit(penalty)
         sizes = design.encoding.per_column(np.sum(path.coefficients**2, axis=1))
+        if np.count_nonzero(sizes) >= n_rows:  # any target can be fitted from here on
+            return _largest(sizes, min(quota, n_rows))
         if penalty * L1_RATIO <= noise * path.residuals().std():
             n_wanted = max(quota, int(chosen.sum()))
             if np.count_nonzero(sizes) >= n_wanted:
