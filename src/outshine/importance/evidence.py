@@ -112,7 +112,8 @@ def _tree_kinds(sample: Sample) -> list[Settings]:
 
     Both cut at random, since the best cut of a column that does nothing alone lies near its ends.
     """
-    n_columns, min_rows = len(sample.codes), int(np.clip(len(sample.y) // 4, 2, 30))
+    n_columns, n_rows = sample.codes.shape
+    min_rows = max(2, min(30, n_rows // 4), min(200, n_rows // 32))
     greedy = Settings(_candidates(n_columns, 4), 0, MAX_DEPTH, min_rows, random_cuts=True)
     # Among many columns a blind split is nearly always wasted, so there it gets a few rivals.
     rivals = max(1, n_columns // 48)
@@ -122,9 +123,11 @@ def _tree_kinds(sample: Sample) -> list[Settings]:
 def _enough_trees(sample: Sample) -> int:
     """Trees per round, from how often each column should be a candidate at the root.
 
-    Ten times is enough. Long tables need fewer, and small ones can afford more.
+    Ten times is enough. Long tables need fewer, in very wide ones no number would find an
+    interaction, and small ones can afford more.
     """
     n_columns, n_rows = 2 * len(sample.codes), _rows_per_round(sample)
-    visits = max(np.clip(12_000 / n_rows, 2, 10), min(80, 2_000_000 / (n_columns * n_rows)))
+    needed = min(10, max(2, 10_000 / n_rows), max(4, 40_000 / n_columns))
+    visits = max(needed, min(80, 2_000_000 / (n_columns * n_rows)))
     mean_candidates = 0.8 * _candidates(n_columns, 1) + 0.2 * _candidates(n_columns, 4)
     return max(10, math.ceil(visits * n_columns / mean_candidates))

@@ -63,7 +63,7 @@ class Shuffler:
     def together(
         self, columns: np.ndarray[Any, Any], rng: np.random.Generator, rows: Indices | None = None
     ) -> np.ndarray[Any, Any]:
-        """Shuffle all columns alike, which keeps their correlations. Return only `rows` if given."""
+        """Shuffle all columns alike, keeping their correlations. Return only `rows`, if given."""
         source = draw_shadow_rows(self.structure, columns.shape[1], rng)
         if rows is not None:
             source = ShadowRows(source.between[rows], source.within[rows])
