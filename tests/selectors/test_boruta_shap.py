@@ -86,7 +86,7 @@ def test_normalize_gives_z_scores_and_the_same_hits(fitted):
 
 
 def test_the_rough_fix_settles_what_few_trials_leave(fitted):
-    with pytest.warns(UserWarning, match="n_trials to at least 8"):
+    with pytest.warns(UserWarning, match="n_trials to at least 7"):
         selector = copy.copy(fitted).fit(X, CLASSES, n_trials=3, verbose=False)
     assert selector.Subset(tentative=True).shape == X.shape
     assert selector.Subset().shape == (200, 0)

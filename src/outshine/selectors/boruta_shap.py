@@ -34,7 +34,7 @@ class BorutaSHAP(BorutaSHAPResults):
     importance_measure : "shap", "gini" or "perm", in any letter case.
     classification : False for regression. A model decides for itself.
     percentile : of the shadows' importances, above which a column scores a hit.
-    pvalue : the hit test's level, and the shadow test's false discovery rate.
+    pvalue : the level of each side of the hit test, and the shadow test's false discovery rate.
     calibrate : False gives the published procedure, which is heuristic.
     time : the column that orders the rows, or True if they are in time order already.
     """
@@ -145,7 +145,9 @@ class BorutaSHAP(BorutaSHAPResults):
             split=TrialSplitter(problem, side == "test", strata, anomalies), n_jobs=self.n_jobs
         )
         sizes = _count_trees if self.model is None else None
-        counter = HitCounter(n_trials, "n_trials", self.pvalue, self.percentile, sizes, normalize)
+        counter = HitCounter(
+            n_trials, "n_trials", self.pvalue, self.percentile, sizes, normalize, one_sided=True
+        )
         self._tally = counter.run(source, plan, problem.table, rng)
         self._test = None
         if self.calibrate:

@@ -47,6 +47,7 @@ class HitCounter:
     """`rounds_name` is what the selector calls `max_rounds`.
 
     `n_trees` sizes each round's forest from its rows and columns; without it the source does.
+    `one_sided` gives each tail the whole of `alpha`, as the BorutaShap package does.
     """
 
     max_rounds: int
@@ -55,6 +56,11 @@ class HitCounter:
     percentile: float
     n_trees: Callable[[int, int], int] | None
     standardise: bool = False
+    one_sided: bool = False
+
+    @property
+    def _two_sided_alpha(self) -> float:
+        return 2 * self.alpha if self.one_sided else self.alpha
 
     def run(self, source: Source, plan: Plan, table: Table, rng: np.random.Generator) -> Tally:
         """Draw rounds without the rejected columns, until all are settled."""
@@ -74,7 +80,7 @@ class HitCounter:
             rounds.append((active, real, shadow))
             thresholds.append(hit_threshold(shadow, self.percentile))
             hits[active] += real > thresholds[-1]
-            above, below = judge_hits(hits, n_rounds, self.alpha, n_columns)
+            above, below = judge_hits(hits, n_rounds, self._two_sided_alpha, n_columns)
             confirmed |= above & ~rejected
             rejected |= below & ~confirmed
             if np.all(confirmed | rejected):
@@ -90,7 +96,7 @@ class HitCounter:
         return Tally(history, shadow_history, summary, bars, hits, confirmed, rejected, findings)
 
     def _check_rounds(self, n_columns: int) -> tuple[Finding, ...]:
-        needed = rounds_needed(self.alpha, n_columns)
+        needed = rounds_needed(self._two_sided_alpha, n_columns)
         if self.max_rounds >= needed:
             return ()
         message = (
