@@ -205,6 +205,13 @@ def test_no_group_is_in_both_training_and_test_rows():
     assert "groups kept whole" in score.scheme
 
 
+def test_a_good_score_on_ten_groups_is_better_than_chance():
+    table = posed(*linear(120, 2, effects=(4,)), groups=np.arange(120) % 10)
+    score = run_study(table, FirstColumns(1)).validation
+    assert 0.7 < score.interval[0] < score.score
+    assert score.better_than_chance
+
+
 def test_folds_that_part_a_group_are_pointed_out():
     table = posed(*linear(60, 2), groups=np.arange(60) % 20)
     for cv, kinds in ((KFold(2), ["split-groups"]), (GroupKFold(2), [])):

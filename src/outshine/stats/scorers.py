@@ -25,7 +25,7 @@ def make_metric(metric: Any, problem: Problem) -> Metric:
     target = problem.target
     default = ROC_AUC if target.is_classification else R2
     if isinstance(metric, str):
-        metric = _scorer_name(metric)
+        metric = scorer_name(metric)
     if metric is None or metric == default.name:
         return default
     labels: Any = np.arange(len(target.classes))
@@ -111,7 +111,8 @@ class ReplayedClassifier(ClassifierMixin, BaseEstimator):
         return self.forecast.take(X[:, 0]).shares
 
 
-def _scorer_name(wanted: str) -> str:
+def scorer_name(wanted: str) -> str:
+    """scikit-learn's name for a scorer, which the user may give without its "neg_"."""
     names = get_scorer_names()
     return find_name(f"neg_{wanted}" if f"neg_{wanted}" in names else wanted, names, "metric")
 

@@ -97,8 +97,8 @@ class Scorecard:
             # The jackknife holds the models fixed; the folds also show how much those vary.
             error = max(error, self._error_between_folds(forecasts))
             if self.metric is R2:
-                # Even the training mean costs R² about 1/n, by chance, and unseen by either.
-                error = float(np.hypot(error, 2 / self.n_independent))
+                # Chance in the training mean adds about 1/n to the error, unseen by either.
+                error = float(np.hypot(error, 2 * (1 - score) / self.n_independent))
             below, above = WIDEN_BELOW * error, WIDEN_ABOVE * error
         quantile = float(student.ppf((1 + LEVEL) / 2, max(1, self._n_blocks - 1)))
         low = interval(self.metric, score, below, quantile, self.n_independent)[0]

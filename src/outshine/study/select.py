@@ -10,7 +10,7 @@ from outshine.core.problem import Problem
 from outshine.core.records import Shortlist, Study
 from outshine.core.seeds import as_generator
 from outshine.selectors.predicting import check_model
-from outshine.stats.scorers import make_metric
+from outshine.stats.scorers import make_metric, scorer_name
 from outshine.study.chain import with_forced
 from outshine.study.effects import describe_shortlist
 from outshine.study.folds import CannotScoreError, Design, make_design
@@ -50,7 +50,7 @@ def run_study(
     """
     chain = build_chain(method, parameters, fdr=fdr, fwer=fwer, importance=importance)
     scoring = {"size": size, "model": model, "metric": metric, "cv": cv, "held_out": held_out}
-    _check_options(scoring, quick, permutations, seed)
+    check_options(quick=quick, permutations=permutations, seed=seed, **scoring)
     problem = prepared.problem
     check_model(model, problem.target)
     procedure = Procedure(chain, tuple(prepared.forced), model, metric, size, int(seed))
@@ -79,11 +79,16 @@ def run_study(
     return _scored(study, procedure, design, permutations, n_jobs)
 
 
-def _check_options(scoring: Mapping[str, Any], quick: bool, permutations: int, seed: int) -> None:
+def check_options(
+    *, quick: bool = False, permutations: int = 0, seed: int = 0, **scoring: Any
+) -> None:
+    """Refuse what needs no table to judge. `scoring` is size, model, metric, cv and held_out."""
     check_count("seed", seed, minimum=0)
     check_count("permutations", permutations, minimum=0)
-    if scoring["size"] is not None:
+    if scoring.get("size") is not None:
         check_count("size", scoring["size"])
+    if isinstance(scoring.get("metric"), str):
+        scorer_name(scoring["metric"])
     given = [name for name, value in scoring.items() if value is not None]
     given += ["permutations"] if permutations else []
     if quick and given:
