@@ -43,6 +43,7 @@ def fill_histogram(
     histogram: Packed,
     codes: Codes,
     candidates: Indices,
+    n_lanes: int,
     rows: Rows,
     packed: Packed,
     offsets: Rows,
@@ -61,24 +62,28 @@ def fill_histogram(
     )  # fmt: skip
     if n_outputs == 1:
         for i in range(len(rows)):
-            _add_row(histogram, columns, rows[i], np.uintp(0), packed[i])
+            _add_row(histogram, columns, n_lanes, rows[i], np.uintp(0), packed[i])
     else:
         for i in range(len(rows)):
-            _add_row(histogram, columns, rows[i], np.uintp(offsets[i]), packed[i])
+            _add_row(histogram, columns, n_lanes, rows[i], np.uintp(offsets[i]), packed[i])
         _one_against_rest(histogram, n_outputs, n_bins)
 
 
 @step
 def _add_row(
-    histogram: Packed, columns: tuple[Codes, ...], row: int, offset: int, packed: int
+    histogram: Packed, columns: tuple[Codes, ...], n_lanes: int, row: int, offset: int, packed: int
 ) -> None:
     width = np.uintp(LANES)
     histogram[offset + width * columns[0][row] + np.uintp(0)] += packed
     histogram[offset + width * columns[1][row] + np.uintp(1)] += packed
     histogram[offset + width * columns[2][row] + np.uintp(2)] += packed
     histogram[offset + width * columns[3][row] + np.uintp(3)] += packed
+    if n_lanes <= 4:
+        return
     histogram[offset + width * columns[4][row] + np.uintp(4)] += packed
     histogram[offset + width * columns[5][row] + np.uintp(5)] += packed
+    if n_lanes <= 6:
+        return
     histogram[offset + width * columns[6][row] + np.uintp(6)] += packed
     histogram[offset + width * columns[7][row] + np.uintp(7)] += packed
 

@@ -1,7 +1,9 @@
 """The one way that Numba is called."""
 
+import zlib
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,9 +11,13 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Numba's cache notices a change to a kernel's own file only, and steps live in other files.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever that is possible."""
+    function.__qualname__ += f"_{_SOURCES:x}"  # which names the cache file
     compile_ = partial(numba.njit, function, nogil=True, error_model="numpy")
     try:
         return cast(Function, compile_(cache=True))

@@ -224,7 +224,15 @@ def _score_candidates(
 ) -> None:
     histogram = work.histogram
     fill_histogram(
-        histogram, sample.codes, work.candidates, rows, work.packed, work.offsets, n_outputs, n_bins
+        histogram,
+        sample.codes,
+        work.candidates,
+        n_lanes,
+        rows,
+        work.packed,
+        work.offsets,
+        n_outputs,
+        n_bins,
     )
     has_gaps = False
     for lane in range(n_lanes):
