@@ -25,7 +25,7 @@ def test_confirms_the_one_cause_in_twenty_rounds(importance):
     selector.fit(*one_cause())
     assert selector.support_.tolist() == [True, False, False]
     assert selector.hits_[0] == selector.n_iter_
-    assert str(selector.selection_.guarantee) == "false discovery rate 0.05"
+    assert "also passes the shadow test" in selector.selection_.reasons[0]
 
 
 def test_the_record_follows_from_the_history():
@@ -83,7 +83,7 @@ def test_too_few_rounds_settle_nothing_unless_asked(options, decisions, support)
         selector = BorutaSelector(n_iterations=5, random_state=0, **options).fit(*one_cause())
     assert selector.decision_.tolist() == decisions
     assert selector.support_.tolist() == support
-    assert (selector.selection_.guarantee.kind == "heuristic") == bool(options)
+    assert (selector.selection_.guarantee == calibration.CALIBRATED) == (not options)
 
 
 def test_a_lower_percentile_gives_more_hits():

@@ -31,13 +31,13 @@ class BorutaSelector(RowAwareSelector):
     task : "auto", "regression" or "classification". An estimator decides it.
     n_iterations : the most rounds to draw.
     alpha : the hit test's level, and the shadow test's false discovery rate.
-    include_tentative : keep the Tentative columns too. The result is then heuristic.
+    include_tentative : keep the Tentative columns too.
     percentile : of the shadows' importances; 100 is the best shadow.
     n_estimators : trees per round. "auto" sizes the built-in forest by the columns left, and
         leaves an estimator as it is.
     importance : "gain", "permutation" or "shap".
     calibrate : False gives the published procedure, which is heuristic.
-    rough_fix : settle Tentative columns by their median importance. The result is then heuristic.
+    rough_fix : settle Tentative columns by their median importance.
     time : the column that orders the rows, or True if they are in time order already.
 
     Attributes

@@ -173,8 +173,10 @@ class BorutaSHAP(BorutaSHAPResults):
 def _keen_trees(sample: Sample) -> Settings:
     """In twenty trials a column may miss only once or twice, so each needs a stronger forest."""
     settings, n_columns = shallow_trees(sample), len(sample.codes)
-    wanted = min(n_columns // 3, (2 if sample.n_classes else 6) * settings.n_candidates)
-    return settings._replace(n_candidates=max(settings.n_candidates, wanted))
+    wanted = min(n_columns // 3, (2 if sample.n_classes else 4) * settings.n_candidates)
+    settings = settings._replace(n_candidates=max(settings.n_candidates, wanted))
+    # Extra trees on every row are better at a quantity's weak, smooth causes.
+    return settings if sample.n_classes else settings._replace(n_draws=0, random_cuts=True)
 
 
 def _count_trees(n_rows: int, n_columns: int) -> int:

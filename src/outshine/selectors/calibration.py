@@ -12,6 +12,10 @@ from outshine.selectors.shadow import ShadowSelector
 UNCALIBRATED = Guarantee(
     note="The published procedure reuses the same rows in every round, so it can confirm noise."
 )
+CALIBRATED = Guarantee(
+    note="Every kept column also passes the shadow test, but that test's false discovery rate "
+    "covers all that it selects, and not a part of it."
+)
 
 
 def run_shadow_test(
@@ -45,6 +49,6 @@ def calibrated(published: Selection, test: Selection | None, failed: str = TENTA
         reasons=tuple(reasons),
         support=np.array(decisions) == CONFIRMED,
         evidence={**published.evidence, "qvalue": qvalues},
-        guarantee=test.guarantee,
+        guarantee=CALIBRATED,
         findings=published.findings + test.findings,
     )
