@@ -175,6 +175,8 @@ def test_held_out_score_is_that_of_the_same_model_by_hand():
         ({"fdr": 2}, "fdr must be"),
         ({"model": "tree"}, "model must be"),
         ({"n_jobs": 0}, "n_jobs must be"),
+        ({"quick": True, "size": 3}, "no effect"),
+        ({"metric": "r3"}, "r2"),
         ({"task": "ranking"}, "task must be"),
     ],
 )

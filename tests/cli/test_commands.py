@@ -2,6 +2,8 @@ import csv
 import inspect
 import json
 import re
+import socket
+import sys
 from pathlib import Path
 
 import click
@@ -188,6 +190,27 @@ def test_user_text_stays_text(cli):
     assert r"two\nlines" in out
     assert "for [/x]." in out
     assert "\x1b" not in out + cli("check --target y", "\x1b[2J.csv").err
+
+
+def test_a_terminal_gets_colour_and_its_own_width_but_no_markup(cli, monkeypatch):
+    shop_table().rename(columns={"price": "[red]:smile:"}).to_csv("shop.csv", index=False)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("COLUMNS", "60")
+    out = cli(FAST).out
+    assert "\x1b[32mConfirmed" in out
+    assert "[red]:smile:" in out
+    assert max(map(len, click.unstyle(out).splitlines())) <= 60
+
+
+def test_an_unreachable_scheduler_is_bad_input(cli):
+    pytest.importorskip("distributed")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        status, _, err = cli(f"{FAST} --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert status == 2
+    assert err.startswith("Error: No Dask scheduler")
 
 
 def test_check_prints_text_and_json(cli):

@@ -8,19 +8,23 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from outshine.api.models import check_model_name, resolve_model
 from outshine.api.results import Checkup, Comparison, Result
 from outshine.core.cluster import use_scheduler
 from outshine.core.parallel import count_threads
 from outshine.core.problem import Problem
 from outshine.core.progress import show_progress, track
-from outshine.study.compare import run_contest
+from outshine.study.compare import DEFAULT_METHODS, run_contest
 from outshine.study.methods import build_chain, build_chains
 from outshine.study.options import TableOptions
 from outshine.study.prepare import Prepared, check_table, prepare, prepare_held_out
-from outshine.study.select import run_study
+from outshine.study.select import check_options, run_study
 
 Names: TypeAlias = Sequence[str] | str
+
+SCORE_OPTIONS = ("quick", "size", "model", "metric", "cv", "held_out", "permutations", "seed")
 
 
 def select(
@@ -158,6 +162,7 @@ def compare(
     those of `select`.
     """
     arguments = dict(locals())
+    methods = DEFAULT_METHODS if methods is None else methods
     given = list(methods.values()) if isinstance(methods, Mapping) else methods
     if isinstance(given, list | tuple) and given:
         build_chains(given, parameters, fdr=fdr, fwer=fwer, importance=importance)
@@ -247,6 +252,7 @@ def _job(arguments: Mapping[str, Any]) -> Iterator[tuple[Prepared, Problem | Non
     options, n_jobs = _table_options(arguments), arguments["n_jobs"]
     check_model_name(arguments["model"])
     count_threads(n_jobs)
+    check_options(**{name: arguments[name] for name in SCORE_OPTIONS if name in arguments})
     held_out = arguments["held_out"]
     is_pair = isinstance(held_out, tuple) and len(held_out) == 2
     source, target = held_out if is_pair else (held_out, None)
@@ -273,10 +279,10 @@ def _spelled_call(function: Callable[..., Any], arguments: Mapping[str, Any]) ->
 
 
 def _spelled(value: Any) -> str:
-    if isinstance(value, os.PathLike):
+    if isinstance(value, str | os.PathLike):
         return repr(os.fspath(value))
-    if value is None or isinstance(value, str | int | float) or hasattr(value, "get_params"):
-        return repr(value) if isinstance(value, str) else " ".join(repr(value).split())
-    is_names = isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
-    # A long list of text is a target or the groups, and stays out of a report that is passed on.
-    return repr(value) if isinstance(value, dict) or (is_names and len(value) < 10) else "..."
+    if value is None or isinstance(value, int | float | dict) or hasattr(value, "get_params"):
+        return " ".join(repr(value).split())
+    # A longer list may be the target or the groups, which stay out of a report that is passed on.
+    is_short = isinstance(value, list | tuple) and len(value) < 10
+    return repr(value) if is_short and all(map(np.isscalar, value)) else "..."

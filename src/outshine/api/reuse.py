@@ -70,14 +70,18 @@ class SelectedColumns(TransformerMixin, BaseEstimator):
             if computed:
                 cut = pd.concat([cut, self._describe(cut, computed).set_axis(cut.index)], axis=1)
             return cut[list(self.columns)]
-        cut = frame.select(nw.nth(j).alias(name) for name, j in found.items())
+        cut = frame[:, list(found.values())]
+        renamed = {old: new for old, new in zip(cut.columns, found, strict=True) if old != new}
+        cut = cut.rename(renamed) if renamed else cut
         if computed:
             described = self._describe(cut, computed).items()
             cut = cut.with_columns(
                 nw.new_series(str(name), values.to_numpy(), backend=cut.implementation)
                 for name, values in described
             )
-        return cut[:, [cut.columns.index(name) for name in self.columns]].to_native()
+        # By position, as polars reads some names as patterns.
+        place = {name: j for j, name in enumerate(cut.columns)}
+        return cut[:, [place[name] for name in self.columns]].to_native()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray[Any, Any]:
         return np.array(self.columns, dtype=object)

@@ -134,7 +134,7 @@ def _start(name: str, given: dict[str, Any]) -> None:
             raise click.BadParameter("it is empty.", context, parameter)
 
     def work() -> Any:
-        from outshine.cli import commands
+        from outshine.cli import commands  # seconds of imports, which --help does without
 
         return getattr(commands, name)(context.obj, **typed)
 
@@ -143,8 +143,6 @@ def _start(name: str, given: dict[str, Any]) -> None:
     except InputError as error:
         raise InputError(f"{error}{_comma_hint(str(error), typed)}") from error
     except BrokenPipeError:
-        # Python would otherwise complain of the same pipe when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         context.exit(BROKEN_PIPE)
 
 

@@ -15,6 +15,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
+from outshine.core.errors import InputError
+
 if TYPE_CHECKING:
     from outshine.api.layout import Layout
 
@@ -51,7 +53,14 @@ def perform(work: Callable[[], Outcome]) -> None:
         say(f"Warning: {message}")
     if fresh[MAX_WARNINGS:]:
         say(f"Warning: and {len(fresh) - MAX_WARNINGS:,} more.")
-    _show(outcome.output)
+    try:
+        _show(outcome.output)
+    except OSError as error:
+        # Python would otherwise fail in the same way when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise
+        raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
     for note in outcome.notes:
         say(note)
 
