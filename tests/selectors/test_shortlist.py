@@ -39,6 +39,14 @@ def test_many_copies_of_a_strong_cause_do_not_crowd_out_a_weak_one():
     assert support.sum() <= 7
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_the_last_column_standing_is_the_best_and_not_a_noisier_relative(seed):
+    X, _ = linear(300, 3, seed)
+    y = X["x2"]
+    X = X.assign(x0=y + X["x0"] / 4, x1=y + X["x1"] / 4)
+    assert ShortlistSelector(1, random_state=seed).fit(X, y).selection_.selected == ["x2"]
+
+
 def test_the_size_is_the_smallest_within_one_standard_error_of_all_columns():
     X, y = linear(effects=(3, 2, 1, 0.5, 0.25))
     fitted = ShortlistSelector(estimator=LinearRegression()).fit(X, y)

@@ -205,6 +205,8 @@ class Search:
             columns = np.sort(ranked[:size])
             part = take_columns(sample, columns)
             settings = subsampled(part, tree_rows)._replace(min_rows_to_split=smallest_split)
+            # With one candidate a split, gain goes to whichever column happens to be drawn first.
+            settings = settings._replace(n_candidates=max(settings.n_candidates, min(size, 4)))
             # A wide table needs more trees for every column to be tried.
             n_trees = round(self.n_trees * max(1, size / 200) ** 0.5)
             trees = grow_forest(part, settings, n_trees, self.seed, n_jobs)

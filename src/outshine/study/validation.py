@@ -17,6 +17,8 @@ from outshine.stats.stability import chance_index, mean_overlap, nogueira_index
 from outshine.study.folds import CannotScoreError, Design
 from outshine.study.procedure import Procedure, positions
 
+MAX_SHARE_KEPT = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -138,7 +140,9 @@ def _stability(design: Design, choices: Sequence[Indices]) -> Stability:
     chosen = np.zeros((len(choices), len(names)), dtype=bool)
     for row, columns in zip(chosen, choices, strict=True):
         row[columns] = True
-    index, chance = nogueira_index(chosen), None
+    # When nearly all columns are kept, the index judges only the stray few that are not.
+    index = nogueira_index(chosen) if chosen.mean() <= MAX_SHARE_KEPT else None
+    chance = None
     if index is not None:
         chance = chance_index(chosen.mean(), mean_overlap([train for train, _ in design.folds]))
     shares = chosen.mean(axis=0)
