@@ -67,12 +67,10 @@ def test_swapping_columns_and_shadows_changes_nothing():
     survey = Survey.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
     sample = survey.with_shadows(rng)._replace(codes=np.tile(survey.sample.codes, (2, 1)))
     rounds = [survey.measure(sample, seed) for seed in range(0, 400, 2)]
-    trees, trends = np.transpose([statistics for statistics, _ in rounds], (1, 0, 2))
-    gains = np.array([gain for _, gain in rounds])
+    trees, trends = np.transpose(rounds, (1, 0, 2))
 
     np.testing.assert_allclose(trends[:, :12], trends[:, 12:])
-    for values in (trees, gains):
-        assert ks_2samp(values[:, :12].sum(axis=1), values[:, 12:].sum(axis=1)).pvalue > 0.01
+    assert ks_2samp(trees[:, :12].sum(axis=1), trees[:, 12:].sum(axis=1)).pvalue > 0.01
 
 
 def test_finds_what_no_correlation_shows():

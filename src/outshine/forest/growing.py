@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from outshine.core.arrays import Floats
+from outshine.core.arrays import Floats, Indices
 from outshine.forest.draws import draw_bag
 from outshine.forest.kernel import kernel, step
 from outshine.forest.node import (
@@ -35,12 +35,16 @@ def seed_batches(
 
 
 def grow_trees(
-    sample: Sample, settings: Settings, seeds: NDArray[np.uint64], tally: Floats | None = None
+    sample: Sample,
+    settings: Settings,
+    seeds: NDArray[np.uint64],
+    tally: Floats | None = None,
+    ranking: Indices | None = None,
 ) -> Trees:
     """Grow one tree for each seed.
 
     Each time a column is a candidate, its row of `tally` gains 1 and the fourth power of its
-    statistic there.
+    statistic there. `ranking` orders the columns for `settings.n_favourites`.
     """
     room = len(seeds) * min(2 * len(sample.y), 2 ** min(settings.max_depth + 1, 40))
     trees = Trees(
@@ -53,18 +57,15 @@ def grow_trees(
         gain=np.empty(room),
         value=np.empty((room, max(1, sample.n_classes))),
     )
-    settings = Settings(
-        min(int(settings.n_candidates), len(sample.codes)),
-        *map(int, settings[1:4]),
-        bool(settings.random_cuts),
-        int(settings.n_rivals),
+    n_columns = len(sample.codes)
+    settings = settings._replace(
+        n_candidates=min(settings.n_candidates, n_columns),
+        n_favourites=min(settings.n_favourites, n_columns),
     )
-    _grow(
-        sample,
-        settings,
-        Workspace.for_sample(sample, np.empty((0, 2)) if tally is None else tally),
-        trees,
-    )
+    work = Workspace.for_sample(sample, np.empty((0, 2)) if tally is None else tally)
+    if ranking is not None:
+        work.pool[:] = ranking
+    _grow(sample, Settings._make(map(int, settings)), work, trees)  # one signature, one compilation
     return Trees(trees.roots, seeds, *(nodes[: trees.roots[-1]].copy() for nodes in trees[2:]))
 
 

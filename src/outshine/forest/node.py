@@ -177,7 +177,7 @@ def find_split(
     while n_drawn < settings.n_candidates or (column == LEAF and n_drawn < limit):
         wanted = settings.n_candidates if n_drawn < settings.n_candidates else limit
         n_lanes = min(LANES, wanted - n_drawn)
-        n_bins = _draw_candidates(sample, work, n_drawn, n_lanes)
+        n_bins = _draw_candidates(sample, settings, work, n_drawn, n_lanes)
         _score_candidates(sample, work, rows, n_outputs, n_lanes, n_bins)
         if len(work.tally):
             _tally_candidates(sample, work, n_lanes, n_bins, len(rows) / impurity)
@@ -205,13 +205,17 @@ def find_split(
 
 
 @step
-def _draw_candidates(sample: Sample, work: Workspace, n_drawn: int, n_lanes: int) -> int:
+def _draw_candidates(
+    sample: Sample, settings: Settings, work: Workspace, n_drawn: int, n_lanes: int
+) -> int:
     """Draw columns without replacement, and return the most bins that any of them has."""
     n_bins = 0
     for lane in range(LANES):
         i = n_drawn + min(lane, n_lanes - 1)  # spare lanes repeat the last column
         if lane < n_lanes:
-            work.swaps[i] = i + draw_below(work.state, len(work.pool) - i)
+            favoured = i < min(settings.n_rivals, settings.n_favourites)
+            end = settings.n_favourites if favoured else len(work.pool)
+            work.swaps[i] = i + draw_below(work.state, end - i)
             _swap(work.pool, i, work.swaps[i])
         work.candidates[lane] = work.pool[i]
         n_bins = max(n_bins, sample.n_bins[work.pool[i]])

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,26 +13,20 @@ from outshine.core.problem import Problem
 from outshine.core.seeds import draw_seed
 from outshine.core.table import Table
 from outshine.forest.binning import bin_table
-from outshine.forest.forest import gain_importance, make_sample
+from outshine.forest.forest import default_settings, gain_importance, grow_forest, make_sample
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.lanes import LANES
 from outshine.forest.trees import Sample, Settings
 from outshine.forest.trends import bin_scores, trend_strengths
-from outshine.importance.rounds import sample_rows
+from outshine.importance.rounds import Round, as_round, sample_rows
 from outshine.stats.shadows import Shuffler
 
 MAX_DEPTH = 7
+N_FAVOURITES = 12
+IMPORTANCE_TREES = 100
 # A round of a tall table takes as many rows as make this many cells, and never fewer than this.
 ROUND_CELLS = 50_000_000
 MIN_ROUND_ROWS = 20_000
-
-
-class Evidence(NamedTuple):
-    """One round. `real` and `shadow` are `[statistic, column]`; larger is stronger."""
-
-    real: Floats
-    shadow: Floats
-    importance: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +53,18 @@ class Survey:
             n_trees or _enough_trees(sample),
         )
 
-    def draw_round(self, seed: int) -> Evidence:
+    def draw_round(self, seed: int) -> Round:
+        """Return `[statistic, column]` for the columns and their shadows; larger is stronger."""
         rng = np.random.default_rng(seed)
-        statistics, gain = self.measure(self.with_shadows(rng), draw_seed(rng))
-        real, shadow = np.split(statistics, 2, axis=1)
-        return Evidence(real, shadow, np.split(gain, 2)[0])
+        statistics = self.measure(self.with_shadows(rng), draw_seed(rng))
+        return as_round(statistics, len(self.sample.codes))
+
+    def gain_importance(self, seed: int, n_jobs: int | None) -> Floats:
+        """From an ordinary forest, since the survey's trees do not split on what predicts best."""
+        settings = default_settings(self.sample)
+        settings = settings._replace(n_draws=min(settings.n_draws, 10_000), max_depth=10)
+        batches = grow_forest(self.sample, settings, IMPORTANCE_TREES, seed, n_jobs)
+        return gain_importance(batches, len(self.sample.codes))
 
     def with_shadows(self, rng: np.random.Generator) -> Sample:
         """Return the round's rows: the columns, and then their shadows."""
@@ -81,22 +81,29 @@ class Survey:
             units=np.zeros(len(rows), dtype=np.intp),  # every tree takes every row
         )
 
-    def measure(self, sample: Sample, seed: int) -> tuple[Floats, Floats]:
-        """Return the statistics and the gain of each column, blind to which are shadows."""
-        n_columns = len(sample.codes)
-        tally, gain = np.zeros((n_columns, 2)), np.zeros(n_columns)
-        n_greedy = self.n_trees // 5
-        counts = (self.n_trees - n_greedy, n_greedy)
-        for kind, (settings, count) in enumerate(zip(_tree_kinds(sample), counts, strict=True)):
-            for seeds in seed_batches(sample, settings, count, seed + kind):
+    def measure(self, sample: Sample, seed: int) -> Floats:
+        """Return the two statistics of each column, blind to which are shadows."""
+        rng, n_columns = np.random.default_rng(seed), len(sample.codes)
+        tally = np.zeros((n_columns, 2))
+        for settings, count in _stages(sample, self.n_trees):
+            ranking = np.lexsort((rng.random(n_columns), -_strength(tally)))
+            for seeds in seed_batches(sample, settings, count, draw_seed(rng)):
                 stop_if_abandoned()
-                trees = grow_trees(sample, settings, seeds, tally)
-                gain += gain_importance([trees], n_columns) * len(seeds) / self.n_trees
-        # Noise has a statistic near 1, so the floor only tames columns that cannot be cut.
-        statistics = [np.log(0.3 + (tally[:, 1] / np.maximum(tally[:, 0], 1)) ** 0.25)]
+                grow_trees(sample, settings, seeds, tally, ranking)
+        return np.array([_strength(tally), self._on_its_own(sample)])
+
+    def _on_its_own(self, sample: Sample) -> Floats:
         if sample.n_classes <= 2:
-            statistics.append(trend_strengths(sample, np.tile(self.scores, (2, 1))))
-        return np.array(statistics), gain
+            return trend_strengths(sample, np.tile(self.scores, (2, 1)))
+        # Many classes have no order to follow, so one stump tries every column instead.
+        tally = np.zeros((len(sample.codes), 2))
+        grow_trees(sample, Settings(len(tally), 0, max_depth=1), np.zeros(1, np.uint64), tally)
+        return _strength(tally)
+
+
+def _strength(tally: Floats) -> Floats:
+    # Noise has a statistic near 1, so the floor only tames columns that cannot be cut.
+    return np.log(0.3 + (tally[:, 1] / np.maximum(tally[:, 0], 1)) ** 0.25)
 
 
 def _rows_per_round(sample: Sample) -> int:
@@ -107,27 +114,35 @@ def _candidates(n_columns: int, times_root: int) -> int:
     return min(n_columns, LANES * math.ceil(times_root * math.sqrt(n_columns) / LANES))
 
 
-def _tree_kinds(sample: Sample) -> list[Settings]:
-    """Trees that wander find pure interactions; greedy ones find what acts beside strong columns.
+def _stages(sample: Sample, n_trees: int) -> list[tuple[Settings, int]]:
+    """Trees first wander, and then twice split on the strongest columns so far, shadows or not.
 
-    Both cut at random, since the best cut of a column that does nothing alone lies near its ends.
+    Wandering finds pure interactions; the others find what acts beside the strong columns. All cut
+    at random, since the best cut of a column that does nothing alone lies near its ends.
     """
     n_columns, n_rows = sample.codes.shape
     min_rows = max(2, min(30, n_rows // 4), min(200, n_rows // 32))
-    greedy = Settings(_candidates(n_columns, 4), 0, MAX_DEPTH, min_rows, random_cuts=True)
+    if sample.n_classes > 2:
+        min_rows = max(min_rows, min(3 * sample.n_classes, n_rows // 2))
+    shape = Settings(_candidates(n_columns, 1), 0, MAX_DEPTH, min_rows, random_cuts=True)
     # Among many columns a blind split is nearly always wasted, so there it gets a few rivals.
-    rivals = max(1, n_columns // 48)
-    return [greedy._replace(n_candidates=_candidates(n_columns, 1), n_rivals=rivals), greedy]
+    wandering = shape._replace(n_rivals=max(1, n_columns // 48))
+    focused = shape._replace(
+        n_candidates=_candidates(n_columns, 2), n_rivals=2, n_favourites=N_FAVOURITES
+    )
+    n_focused = n_trees // 5
+    return [(wandering, n_trees - 2 * n_focused), (focused, n_focused), (focused, n_focused)]
 
 
 def _enough_trees(sample: Sample) -> int:
     """Trees per round, from how often each column should be a candidate at the root.
 
-    Ten times is enough. Long tables need fewer, in very wide ones no number would find an
+    Six times is enough. Long tables need fewer, in very wide ones no number would find an
     interaction, and small ones can afford more.
     """
     n_columns, n_rows = 2 * len(sample.codes), _rows_per_round(sample)
-    needed = min(10, max(2, 10_000 / n_rows), max(4, 40_000 / n_columns))
-    visits = max(needed, min(80, 2_000_000 / (n_columns * n_rows)))
-    mean_candidates = 0.8 * _candidates(n_columns, 1) + 0.2 * _candidates(n_columns, 4)
-    return max(10, math.ceil(visits * n_columns / mean_candidates))
+    needed = min(6, max(2, 6_000 / n_rows), max(3, 24_000 / n_columns))
+    work = n_columns * n_rows * max(1, sample.n_classes - 1)
+    visits = max(needed, min(60, 1_500_000 / work))
+    mean_candidates = 0.6 * _candidates(n_columns, 1) + 0.4 * _candidates(n_columns, 2)
+    return max(20, math.ceil(visits * n_columns / mean_candidates))

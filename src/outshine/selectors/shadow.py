@@ -11,10 +11,10 @@ from outshine.core.errors import check_choice, check_count, check_number
 from outshine.core.findings import Finding
 from outshine.core.parallel import run_tasks
 from outshine.core.problem import Problem
-from outshine.core.seeds import RandomState, as_generator, draw_seeds
+from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
 from outshine.core.selection import Guarantee, Selection, decisions_from
 from outshine.importance.evidence import Survey
-from outshine.importance.rounds import IMPORTANCES, Source
+from outshine.importance.rounds import IMPORTANCES, Round, Source
 from outshine.importance.sources import make_source
 from outshine.selectors.base import RowAwareSelector
 from outshine.stats import shadow_test
@@ -51,7 +51,7 @@ class ShadowSelector(RowAwareSelector):
 
     Attributes
     ----------
-    importances_ : the mean importance over the rounds
+    importances_ : each column's importance; by default its share of an ordinary forest's gain
     scores_ : the evidence against the shadows, which orders the columns
     pvalues_, qvalues_, fwer_pvalues_ : each column's p-value, and its two adjusted forms
     decision_ : "Confirmed" or "Rejected" for each column
@@ -129,29 +129,33 @@ class ShadowSelector(RowAwareSelector):
 
     def _draw_scores(self, problem: Problem) -> tuple[Scores, Floats, str]:
         """Return the scores, the mean importances, and a phrase for where they came from."""
-        seeds = draw_seeds(as_generator(self.random_state), self.n_rounds_)
+        rng = as_generator(self.random_state)
+        seeds = draw_seeds(rng, self.n_rounds_)
+        self.n_trees_ = self.n_trees
         if self.estimator is None and self.importance == "gain":
             survey = Survey.of(problem, self.n_trees, self.n_jobs)
-            self.n_trees_: int | None = survey.n_trees
-            rounds = run_tasks(Survey.draw_round, survey, seeds, self.n_jobs, "Rounds")
-            real, shadow, importance = (np.array(part) for part in zip(*rounds, strict=True))
-            pairs = [(real[:, k], shadow[:, k]) for k in range(real.shape[1])]
-            description = "gain in the built-in forest, and rank trends"
-        else:
-            self.n_trees_ = self.n_trees or (
-                None if self.estimator is not None else _trees_for(problem)
-            )
-            source = make_source(
-                problem, self.estimator, self.importance, self.n_trees_, self.n_jobs
-            )
-            drawn = run_tasks(_draw_round, source, seeds, self.n_jobs, "Rounds")
-            importance, shadow = (np.array(part) for part in zip(*drawn, strict=True))
-            pairs = [
-                (importance, shadow) if source.signed else shadow_test.tame(importance, shadow)
+            self.n_trees_ = survey.n_trees
+            real, shadow = self._draw_rounds(survey, seeds)
+            scores = [
+                shadow_test.standardise(real[:, k], shadow[:, k]) for k in range(real.shape[1])
             ]
-            description = source.description
-        scores = shadow_test.combine([shadow_test.standardise(*pair) for pair in pairs])
-        return scores, importance.mean(axis=0), description
+            importances = survey.gain_importance(draw_seed(rng), self.n_jobs)
+            return (
+                shadow_test.combine(scores),
+                importances,
+                "gain in the built-in forest, and rank trends",
+            )
+        if self.estimator is None:
+            self.n_trees_ = self.n_trees or _trees_for(problem)
+        source = make_source(problem, self.estimator, self.importance, self.n_trees_, self.n_jobs)
+        real, shadow = self._draw_rounds(source, seeds)
+        pair = (real, shadow) if source.signed else shadow_test.tame(real, shadow)
+        scores = [shadow_test.standardise(*pair)]
+        return shadow_test.combine(scores), real.mean(axis=0), source.description
+
+    def _draw_rounds(self, source: Source | Survey, seeds: list[int]) -> Round:
+        rounds = run_tasks(_draw_round, source, seeds, self.n_jobs, "Rounds")
+        return Round(*map(np.array, zip(*rounds, strict=True)))
 
     def _reasons(self, found: Significance, support: Mask, level: float) -> tuple[str, ...]:
         name, values = "q", found.qvalues
@@ -165,7 +169,7 @@ class ShadowSelector(RowAwareSelector):
         )
 
 
-def _draw_round(source: Source, seed: int) -> tuple[Floats, Floats]:
+def _draw_round(source: Source | Survey, seed: int) -> Round:
     return source.draw_round(seed)
 
 

@@ -62,8 +62,12 @@ def standardise(real: Floats, shadow: Floats) -> Scores:
     if typical <= TIE**2 * np.mean(shadow**2):
         return Scores(real.mean(axis=0) - shadow[0], np.zeros_like(shadow))
     variances += typical / 10
-    centres = _moderate(means, np.sqrt(variances / (n_rounds - 1)))
-    spreads = np.exp(_moderate(np.log(variances), np.sqrt(3 / (n_rounds - 2))) / 2)
+    centres, spreads = means, np.sqrt(variances)
+    live = np.ptp(shadow, axis=0) > 0  # a shadow that never varies says nothing about the others
+    centres[:, live] = _moderate(means[:, live], spreads[:, live] / math.sqrt(n_rounds - 1))
+    # The error of a log deviation, for tails a little heavier than normal.
+    error = np.full(1, math.sqrt(0.75 / (n_rounds - 2)))
+    spreads[:, live] = np.exp(_moderate(np.log(spreads[:, live]), error))
     return Scores(np.mean((real - centres) / spreads, axis=0), (shadow - centres) / spreads)
 
 

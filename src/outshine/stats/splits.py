@@ -18,7 +18,7 @@ def make_folds(problem: Problem, cv: Any, rng: np.random.Generator) -> list[Spli
     needs, and fewer of them if there are too few rows or groups. A splitter sees the rows in
     time order, if there is one.
     """
-    if hasattr(cv, "split"):
+    if hasattr(cv, "get_n_splits"):
         return _from_splitter(problem, cv)
     if not np.isscalar(cv) and cv is not None:
         return [(problem.locate(train), problem.locate(test)) for train, test in cv]
