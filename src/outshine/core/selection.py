@@ -100,6 +100,6 @@ def decisions_from(support: Mask) -> tuple[str, ...]:
 
 
 def _frozen(values: Any, dtype: type) -> np.ndarray[Any, Any]:
-    array = np.array(values, dtype=dtype)
+    array: np.ndarray[Any, Any] = np.array(values, dtype=dtype)
     array.flags.writeable = False
     return array

@@ -27,7 +27,7 @@ def seed_batches(
     sample: Sample, settings: Settings, n_trees: int, seed: int
 ) -> Iterator[NDArray[np.uint64]]:
     """Give each tree a seed, in batches that depend on the job alone."""
-    seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64)
+    seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).astype(np.uint64)
     n_rows, n_outputs = len(sample.y), max(1, sample.n_classes - 1)
     by_work = BATCH_WORK // ((n_rows + 64 * n_outputs) * max(8, settings.n_candidates))
     size = max(1, min(by_work, BATCH_VALUES // (n_rows * n_outputs)))
@@ -66,7 +66,9 @@ def grow_trees(
     if ranking is not None:
         work.pool[:] = ranking
     _grow(sample, Settings._make(map(int, settings)), work, trees)  # one signature, one compilation
-    return Trees(trees.roots, seeds, *(nodes[: trees.roots[-1]].copy() for nodes in trees[2:]))
+    return Trees._make(
+        [trees.roots, seeds, *(nodes[: trees.roots[-1]].copy() for nodes in trees[2:])]
+    )
 
 
 @kernel

@@ -71,7 +71,12 @@ def fill_histogram(
 
 @step
 def _add_row(
-    histogram: Packed, columns: tuple[Codes, ...], n_lanes: int, row: int, offset: int, packed: int
+    histogram: Packed,
+    columns: tuple[Codes, ...],
+    n_lanes: int,
+    row: int,
+    offset: np.uintp,
+    packed: int,
 ) -> None:
     width = np.uintp(LANES)
     histogram[offset + width * columns[0][row] + np.uintp(0)] += packed

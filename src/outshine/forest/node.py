@@ -132,8 +132,8 @@ def pack_values(
         deviation = (y[rows[i]] - first - shift) * to_spread
         # Rounding the running sum, and not each term, keeps the total at zero.
         running += units * deviation
-        packed[i] = pack(np.int64(units) + MIN_UNITS, np.int64(running) - rounded)
-        rounded = np.int64(running)
+        packed[i] = pack(int(units) + MIN_UNITS, int(running) - rounded)
+        rounded = int(running)
         total += packed[i]
         squares += units * deviation * deviation
     work.totals[0] = total
@@ -154,7 +154,7 @@ def pack_classes(
     everyone = 0
     for i in range(len(rows)):
         work.offsets[i] = work.class_offsets[np.uintp(sample.y[rows[i]])]
-        work.packed[i] = np.int64(work.row_weights[rows[i]] * (UNIT / weight)) + MIN_UNITS
+        work.packed[i] = int(work.row_weights[rows[i]] * (UNIT / weight)) + MIN_UNITS
         work.totals[work.offsets[i] // OUTPUT_SIZE] += work.packed[i]
         everyone += work.packed[i]
     for output in range(n_outputs):
@@ -283,4 +283,4 @@ def partition(codes: Codes, bits: np.uint64, rows: Rows, spare: Rows) -> int:
         n_right += one - goes_left
     for i in range(n_right):
         rows[n_left + np.uintp(i)] = spare[i]
-    return np.intp(n_left)
+    return int(np.intp(n_left))

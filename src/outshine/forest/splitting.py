@@ -61,7 +61,7 @@ def sum_gains(gains: Gains, n_bins: int, sums: Gains) -> None:
 
 
 @step
-def best_cut(gains: Gains, lane: int, n_bins: int, gain: float) -> int:
+def best_cut(gains: Gains, lane: int, n_bins: int, gain: np.float32) -> int:
     """Return the first cut that has this gain."""
     for cut in range(n_bins):
         if gains[cut * LANES + lane] == gain:

@@ -102,8 +102,8 @@ def _sum_by_bin(codes: Codes, values: Floats, sums: Floats) -> None:
     whole = len(codes) // 4 * 4
     for i in range(0, whole, 4):
         for part in range(4):
-            at = np.uintp(i + part)
-            sums[np.uintp(part * MAX_BINS) + codes[at]] += values[at]
+            row = np.uintp(i + part)
+            sums[np.uintp(part * MAX_BINS) + codes[row]] += values[row]
     for i in range(whole, len(codes)):
         sums[codes[i]] += values[i]
     for code in range(MAX_BINS):

@@ -1,5 +1,6 @@
 """Ways to divide rows that keep dependent rows together."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -20,7 +21,7 @@ def make_folds(problem: Problem, cv: Any, rng: np.random.Generator) -> list[Spli
     """
     if hasattr(cv, "get_n_splits"):
         return _from_splitter(problem, cv)
-    if not np.isscalar(cv) and cv is not None:
+    if isinstance(cv, Iterable) and not isinstance(cv, str):
         return [(problem.locate(train), problem.locate(test)) for train, test in cv]
     check_count("cv", cv, minimum=2)
     part = _deal(problem, cv, rng)
