@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from outshine.core.errors import InputError
+from outshine.core.spreadsheet import neutralised, restored
 from outshine.io.cutting import read_cut
-from outshine.io.spreadsheet import neutralised, restored
 
 TEXT = (
     "Title\nextra,x,ID,big,version,\n"

@@ -9,8 +9,8 @@ from typing import Any
 from outshine.core.findings import Finding
 from outshine.core.records import Contest, Validation
 from outshine.core.selection import Guarantee
+from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import encode
-from outshine.io.spreadsheet import neutralised
 from outshine.io.stored import FORMAT
 
 

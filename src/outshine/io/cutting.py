@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
+from outshine.core.spreadsheet import neutralised
 from outshine.io.cells import EXACT_INTEGERS
 from outshine.io.frames import as_text, checked_names
 from outshine.io.gaps import Gaps
@@ -23,7 +24,6 @@ from outshine.io.grid import CHUNK_CELLS, file_format, gather, open_grid
 from outshine.io.header import name_columns
 from outshine.io.numerals import matches, plain_numbers, table_notation
 from outshine.io.parquet import check_in_memory, open_parquet
-from outshine.io.spreadsheet import neutralised
 from outshine.io.writing import PathLike
 
 _GAPS = Gaps.adding()

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from itertools import count, pairwise
 
 from outshine.core.errors import InputError
+from outshine.core.spreadsheet import restored
 from outshine.io.delimited import Row
 from outshine.io.gaps import MISSING
-from outshine.io.spreadsheet import restored
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")

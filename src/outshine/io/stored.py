@@ -13,9 +13,9 @@ from typing import Any, get_type_hints
 from outshine.core.errors import InputError, listed
 from outshine.core.records import FORCED, SET_ASIDE, Shortlist, Study
 from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
+from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import decode, encode, encode_float
 from outshine.io.limits import MAX_STORED_BYTES, check_file
-from outshine.io.spreadsheet import neutralised
 from outshine.io.writing import PathLike
 
 FORMAT = 1

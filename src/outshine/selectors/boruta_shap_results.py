@@ -14,6 +14,7 @@ from outshine.core.convert import as_table
 from outshine.core.errors import InputError, check_choice, listed
 from outshine.core.problem import Problem
 from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
+from outshine.core.spreadsheet import neutralised
 from outshine.core.table import Table
 from outshine.importance.rounds import Plan, shadowed_table, shuffler_for
 from outshine.selectors.base import Selector
@@ -106,8 +107,7 @@ class BorutaSHAPResults(Selector):
         history = self.history_x
         results = pd.DataFrame(
             {
-                # An apostrophe keeps a spreadsheet from running a name as a formula.
-                "Features": history.columns.str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True),
+                "Features": history.columns.map(neutralised),
                 "Average Feature Importance": history.mean().to_numpy(),
                 "Standard Deviation Importance": history.std().to_numpy(),
                 "Decision": self._labelled(LABELS),
