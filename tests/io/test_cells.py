@@ -92,6 +92,27 @@ def test_censored_values_keep_their_order(column):
     assert open_table(column(["5", "10", ">10"]), na=">10").censored == {}
 
 
+@pytest.mark.parametrize("cell", ["<LOD", "10000+"])
+def test_a_bound_that_is_no_number_still_counts_as_censored(column, cell):
+    opened = open_table(column([*map(str, range(20)), cell, "<error>"]))
+    assert opened.censored == {"x": (cell,)}
+
+
+@pytest.mark.parametrize(
+    ("word", "kind"), [("3+", "category"), ("3a", "category"), ("error", "number")]
+)
+def test_a_rare_grade_is_a_level_and_no_stray_word(column, word, kind):
+    opened = open_table(column(["0", "1", "2"] * 20 + [word] * 3))
+    assert opened.table.columns[0].kind == kind
+    assert len(opened.findings) == 1
+    assert not opened.censored
+
+
+def test_numbers_with_their_errors_are_reported(column):
+    (finding,) = open_table(column(["1.5 ± 0.1", "2.5 ± 0.2", "3.5 (0.3)"])).findings
+    assert finding.kind == "numbers-and-words"
+
+
 def test_na_adds_words_and_numbers(saved):
     frame = read_table(saved("x,y\n-999.0,unkown\n1,a\n2,-999\n3,b\n"), na=["-999", "unkown"])
     assert frame.isna().to_numpy().T.tolist() == [[1, 0, 0, 0], [1, 0, 1, 0]]

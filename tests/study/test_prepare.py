@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from outshine.core.errors import InputError
+from outshine.io.tables import TableWarning, read_table
 from outshine.study.options import TableOptions
 from outshine.study.prepare import check_table, prepare_held_out
 
@@ -71,6 +72,21 @@ def test_a_censored_target_is_refused_and_the_cure_works():
         with pytest.raises(InputError, match=r"censored.*--na '>10000'"):
             prepared(source, target)
         assert prepared(source, target, na=">10000").problem.table.n_rows == 195
+
+
+def test_a_censored_target_is_refused_after_read_table_too(tmp_path):
+    frame = noise().assign(y=lambda f: f["y"].round(3).astype(str))
+    frame.loc[:4, "y"] = ">1"
+    frame.to_csv(tmp_path / "assay.csv", index=False)
+    with pytest.warns(TableWarning, match="censored"):
+        table = read_table(tmp_path / "assay.csv")
+    for source, target in ((table, "y"), (table.drop(columns="y"), table["y"])):
+        with pytest.raises(InputError, match="censored"):
+            prepared(source, target)
+    assert prepared(table[5:], "y").problem.table.n_rows == 195
+    assert prepared(table.assign(y=table["y"] >= 1), "y").problem.target.is_classification
+    table.attrs.clear()
+    assert prepared(table, "y").problem.table.n_rows == 200
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,13 @@ from outshine.core.progress import show_progress, track
 from outshine.study.compare import DEFAULT_METHODS, run_contest
 from outshine.study.methods import build_chain, build_chains
 from outshine.study.options import TableOptions
-from outshine.study.prepare import Prepared, check_table, prepare, prepare_held_out
+from outshine.study.prepare import (
+    Prepared,
+    check_held_out_file,
+    check_table,
+    prepare,
+    prepare_held_out,
+)
 from outshine.study.select import check_options, run_study
 
 Names: TypeAlias = Sequence[str] | str
@@ -256,6 +262,8 @@ def _job(arguments: Mapping[str, Any]) -> Iterator[tuple[Prepared, Problem | Non
     held_out = arguments["held_out"]
     is_pair = isinstance(held_out, tuple) and len(held_out) == 2
     source, target = held_out if is_pair else (held_out, None)
+    if isinstance(source, str | os.PathLike):
+        check_held_out_file(source)
     with show_progress(arguments["verbose"]), use_scheduler(arguments["scheduler"]):
         (prepared,) = (
             prepare(table, arguments["target"], options, n_jobs)

@@ -21,6 +21,9 @@ EXACT_INTEGERS = 2**53
 STRAY_SHARE = 0.1
 _TRUTH = pa.array(["false", "true"])
 _BOUND = r"^([<>]=?|[≤≥]) ?"
+_OTHER_BOUND = r"^[<>≤≥][^>]*$|\d\+$"
+_ANNOTATED = r"^[-+]?\d+[.,]\d+ ?[±(*]"
+_GRADE = r"^\d+(\+|[a-zA-Z])$"
 
 
 @dataclass
@@ -32,6 +35,7 @@ class CellReader:
     notation: Notation = field(default_factory=Notation)
     findings: list[Finding] = field(default_factory=list)
     censored: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    limits: dict[str, list[float]] = field(default_factory=dict)
     clocks: set[str] = field(default_factory=set)
 
     def read(self, name: str, cells: pa.Array) -> tuple[Column, Floats]:
@@ -101,6 +105,9 @@ class CellReader:
 
     def _note_bounds(self, name: str, cells: pa.Array, values: Floats, bounded: Mask) -> None:
         """A bound that equals a measured value moves a hair past it, which keeps the order."""
+        unread = cells.filter(np.isnan(values) & matches(cells, _OTHER_BOUND))
+        if len(unread):  # <LOD is a gap in a predictor, but a target would lose its lowest rows
+            self.censored[name] = _examples(unread)
         if not bounded.any():
             return
         tied = bounded & np.isin(values, values[~bounded])
@@ -108,6 +115,7 @@ class CellReader:
             moved = tied & matches(cells, pattern)
             values[moved] = np.nextafter(values[moved], direction)
         self.censored[name] = _examples(cells.filter(bounded))
+        self.limits[name] = np.unique(values[bounded]).tolist()
         message = (
             f"{name!r} is censored in {bounded.sum():,} of {len(cells):,} cells "
             f"({listed(self.censored[name])}), which were read as their limits. To read them as "
@@ -124,7 +132,7 @@ class CellReader:
             self.findings.append(Finding("codes", name, message))
 
     def _note_mixture(self, name: str, cells: pa.Array, is_number: Mask, is_filled: Mask) -> None:
-        if 2 * np.sum(is_number | matches(cells, WITH_UNIT)) >= is_filled.sum():
+        if 2 * np.sum(is_number | matches(cells, f"{WITH_UNIT}|{_ANNOTATED}")) >= is_filled.sum():
             words = listed(_examples(cells.filter(is_filled & ~is_number)))
             message = (
                 f"{name!r} mixes numbers with text ({words}), so it was read as a category. If it "
@@ -135,12 +143,16 @@ class CellReader:
 
 def _is_numeric(cells: pa.Array, values: Floats, is_word: Mask) -> bool:
     """Whether the words are strays: rare, or a few messages repeated among measurements."""
-    is_number = ~np.isnan(values)
-    n_words, n_numbers = is_word.sum(), is_number.sum()
+    if not is_word.any():
+        return True
+    is_number, words = ~np.isnan(values), cells.filter(is_word)
+    n_words, n_numbers = len(words), is_number.sum()
+    n_values, n_messages = len(np.unique(values[is_number])), len(words.unique())
+    measured = n_values >= 10 or matches(cells.filter(is_number), "[.,]").any()
+    if not measured and n_messages < n_words and matches(words, _GRADE).all():
+        return False  # stage 3a, or 3+ children, is one more level of a short scale
     if n_words < n_numbers and n_words <= max(1, STRAY_SHARE * (n_words + n_numbers)):
         return True
-    n_values, n_messages = len(np.unique(values[is_number])), len(cells.filter(is_word).unique())
-    measured = n_values >= 10 or matches(cells.filter(is_number), "[.,]").any()
     return bool(measured and n_messages <= min(n_values, max(5, STRAY_SHARE * n_values)))
 
 

@@ -30,6 +30,8 @@ from outshine.io.writing import PathLike
 __all__ = ["Opened", "TableWarning", "open_table", "read_table"]
 
 MAX_FINDINGS_OF_A_KIND = 10
+# The key in a frame's `attrs` for the limits that censored cells became, by column.
+CENSORED_AT = "outshine.censored_at"
 
 
 class TableWarning(UserWarning):
@@ -62,11 +64,14 @@ def read_table(
     sentinels : Whether to read an evident sentinel, such as -999, as missing.
     encoding : A text file's encoding, if the names come out garbled.
     """
-    opened, clocks = _open(path, sheet, na, categorical, decimal, day_first, sentinels, encoding)
+    opened, reader = _open(path, sheet, na, categorical, decimal, day_first, sentinels, encoding)
     for finding in opened.findings:
         if finding.kind != "sheet":
             warnings.warn(finding.message, TableWarning, stacklevel=2)
-    return _to_frame(opened.table, clocks)
+    frame = _to_frame(opened.table, reader.clocks)
+    if reader.limits:
+        frame.attrs[CENSORED_AT] = reader.limits
+    return frame
 
 
 def open_table(
@@ -100,7 +105,7 @@ def _open(
     day_first: bool | None,
     sentinels: bool,
     encoding: str | None,
-) -> tuple[Opened, set[str]]:
+) -> tuple[Opened, CellReader]:
     check_choice("decimal", decimal, (None, ".", ","))
     check_choice("day_first", day_first, (None, True, False))
     reader = CellReader(Gaps.adding(_several(na)), day_first)
@@ -116,7 +121,7 @@ def _open(
         table, findings = with_gaps(table, masks), findings + _condensed(noticed)
     findings = [*opened.findings, *findings]
     opened = replace(opened, table=table, findings=tuple(findings), censored=reader.censored)
-    return opened, reader.clocks
+    return opened, reader
 
 
 def _read(

@@ -1,7 +1,9 @@
 """From a table as it comes to a problem that is safe to select on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from outshine.core.findings import Finding
 from outshine.core.problem import Problem
 from outshine.core.records import Molecules
 from outshine.core.target import read_target
+from outshine.io.grid import file_format
+from outshine.io.writing import PathLike
 from outshine.study.align import align_table, align_target
 from outshine.study.checks.target import report_target
 from outshine.study.molecules import feature_table, plan_features, report_molecules
@@ -62,6 +66,12 @@ def check_table(source: Any, target: Any, options: TableOptions | None = None) -
     return _review(source, target, options or TableOptions(), None, describe=False)
 
 
+def check_held_out_file(path: PathLike) -> None:
+    """Refuse a missing file before the first table's slow preparation."""
+    with _about_held_out():
+        file_format(Path(path).expanduser(), None)
+
+
 def prepare_held_out(
     source: Any,
     prepared: Prepared,
@@ -76,12 +86,18 @@ def prepare_held_out(
     about it is in the findings of the problem's structure.
     """
     options = options or TableOptions()
-    try:
+    with _about_held_out():
         problem, findings = _held_out(source, target, prepared, options, n_jobs)
-    except InputError as error:
-        raise InputError(f"In the held-out table: {error}") from error
     findings = [replace(f, message=f"In the held-out table: {f.message}") for f in findings]
     return replace(problem, structure=replace(problem.structure, findings=tuple(findings)))
+
+
+@contextmanager
+def _about_held_out() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the held-out table: {error}") from error
 
 
 def _held_out(

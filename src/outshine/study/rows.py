@@ -14,7 +14,7 @@ from outshine.core.findings import Finding
 from outshine.core.problem import per_row
 from outshine.core.table import Column, Table
 from outshine.io.joining import join_target
-from outshine.io.tables import Opened, open_table
+from outshine.io.tables import CENSORED_AT, Opened, open_table
 from outshine.study.options import TableOptions
 
 MAX_PLACES = 20
@@ -81,6 +81,8 @@ def load_rows(source: Any, target: Any, options: TableOptions) -> Rows:
         table = opened.table
         column, values = _given_target(target, source, table, options)
     rows = Rows(opened, np.arange(table.n_rows), table, column, values, tuple(opened.findings))
+    for given in (source, target, options.target_file):
+        _refuse_limits(given, column, values)
     if (endless := np.isinf(values)).any():
         raise InputError(
             f"The target {column.name!r} is infinite in {rows.places(endless, 5)}. "
@@ -140,4 +142,18 @@ def _refuse_censored(name: str, examples: Sequence[str]) -> None:
             f"The target {name!r} has censored values such as {examples[0]!r}, which are neither "
             "exact nor missing. Turn the target into classes (active, inactive), or replace each "
             f"by a number, or leave those rows out with --na {examples[0]!r}."
+        )
+
+
+def _refuse_limits(given: Any, column: Column, values: Floats) -> None:
+    """Refuse a target that still holds the limits which `read_table` made of censored cells."""
+    if column.kind != "number" or not isinstance(given, pd.DataFrame | pd.Series):
+        return
+    limits = values[np.isin(values, given.attrs.get(CENSORED_AT, {}).get(column.name, []))]
+    # Classes made from the values may be numbered like a limit.
+    if len(limits) and len(np.unique(values[~np.isnan(values)])) > 2:
+        raise InputError(
+            f"The target {column.name!r} had censored values, which read_table read as their "
+            f"limits, such as {limits[0]:g}. Turn the target into classes, or leave those rows "
+            "out, or call the frame's attrs.clear() to take the limits as exact."
         )
