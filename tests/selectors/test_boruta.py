@@ -119,3 +119,16 @@ def test_matches_the_paper_on_ozone_and_solves_srx(public_data):
     srx = pd.read_csv(public_data / "srx.csv")
     selector.fit(srx.drop(columns="Y"), srx["Y"])
     assert set(selector.selection_.selected) == {"A", "B", "AoB", "AnB", "nA"}
+
+
+def test_threads_that_draw_rounds_ahead_change_nothing():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(80, 12))
+    y = table @ np.geomspace(0.05, 1, 12)
+    one, *others = (
+        BorutaSelector(n_estimators=8, calibrate=False, random_state=0, n_jobs=n).fit(table, y)
+        for n in (1, 2, 3)
+    )
+    assert len(set(one.selection_.evidence["rounds"])) > 3  # columns leave at several times
+    for other in others:
+        np.testing.assert_array_equal(other.importance_history_, one.importance_history_)

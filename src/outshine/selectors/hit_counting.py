@@ -9,13 +9,14 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
+from outshine.core.parallel import count_threads, map_threads
 from outshine.core.progress import track
 from outshine.core.seeds import draw_seed
 from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
 from outshine.core.table import Table
 from outshine.forest.forest import bootstrap_draws
 from outshine.forest.trees import Sample, Settings
-from outshine.importance.rounds import Plan, Source
+from outshine.importance.rounds import Plan, Round, Source
 from outshine.selectors.calibration import UNCALIBRATED, calibrated
 from outshine.stats.hit_test import (
     MIN_SHADOWS,
@@ -26,6 +27,7 @@ from outshine.stats.hit_test import (
 )
 
 ROUGH_FIX = Guarantee(note="The rough fix settles columns without a test.")
+MAX_ROUNDS_AHEAD = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +72,15 @@ class HitCounter:
         confirmed, rejected = np.zeros((2, n_columns), dtype=bool)
         rounds, thresholds = [], []
         plan = replace(plan, shadows="separately", min_shadows=MIN_SHADOWS)
+        waiting: list[Round] = []
         for n_rounds in track(range(1, self.max_rounds + 1), self.max_rounds, "Boruta rounds"):
             active = np.flatnonzero(~rejected)
-            n_trees = self.n_trees(table.n_rows, len(active)) if self.n_trees else None
-            drawn = source.draw_round(
-                draw_seed(rng), replace(plan, columns=active, n_trees=n_trees)
-            )
+            if not waiting:
+                n_trees = self.n_trees(table.n_rows, len(active)) if self.n_trees else None
+                fewest_hits = hits[~(confirmed | rejected)].min()
+                n_sure = self._sure_rounds(n_rounds - 1, fewest_hits, n_columns)
+                waiting = _draw(source, replace(plan, columns=active, n_trees=n_trees), n_sure, rng)
+            drawn = waiting.pop(0)
             real, shadow = _z_scores(*drawn) if self.standardise else drawn
             rounds.append((active, real, shadow))
             thresholds.append(hit_threshold(shadow, self.percentile))
@@ -95,6 +100,19 @@ class HitCounter:
         bars = np.array(thresholds)
         return Tally(history, shadow_history, summary, bars, hits, confirmed, rejected, findings)
 
+    def _sure_rounds(self, n_done: int, fewest_hits: int, n_columns: int) -> int:
+        """How many rounds will follow on the same columns, whatever they show.
+
+        No column leaves, and the run does not end, before the weakest open one can be settled.
+        """
+        most = min(self.max_rounds - n_done, MAX_ROUNDS_AHEAD)
+        for ahead in range(1, most):
+            extremes = np.array([fewest_hits + ahead, fewest_hits])
+            above, below = judge_hits(extremes, n_done + ahead, self._two_sided_alpha, n_columns)
+            if above[0] or below[1]:
+                return ahead
+        return most
+
     def _check_rounds(self, n_columns: int) -> tuple[Finding, ...]:
         needed = rounds_needed(self._two_sided_alpha, n_columns)
         if self.max_rounds >= needed:
@@ -107,16 +125,30 @@ class HitCounter:
         return (Finding("too-few-rounds", None, message),)
 
 
+def _draw(source: Source, plan: Plan, n_sure: int, rng: np.random.Generator) -> list[Round]:
+    """Give threads whole rounds, shuffling included, if each gets as many; else they share one."""
+    n_threads = count_threads(plan.n_jobs)
+    n_rounds = n_sure // n_threads * n_threads
+    if n_threads == 1 or n_rounds == 0:
+        return [source.draw_round(draw_seed(rng), plan)]
+    seeds, alone = [draw_seed(rng) for _ in range(n_rounds)], replace(plan, n_jobs=1)
+    return map_threads(lambda seed: source.draw_round(seed, alone), seeds, plan.n_jobs)
+
+
 def shallow_trees(sample: Sample) -> Settings:
-    """Splits of a few rows take most of the time, and add the same noise to every column."""
     n_columns, n_rows = sample.codes.shape
     extra_for_classes = int(math.log2(max(2, sample.n_classes))) - 1
     return Settings(
         n_candidates=round(n_columns**0.5),
         n_draws=bootstrap_draws(sample),
         max_depth=max(7, round(math.log2(n_rows)) - 4) + extra_for_classes,
-        min_rows_to_split=min(max(2, n_rows // 64), 24),
+        min_rows_to_split=fewest_rows_to_split(n_rows),
     )
+
+
+def fewest_rows_to_split(n_rows: int) -> int:
+    """Splits of a few rows take most of the time, and add the same noise to every column."""
+    return min(max(2, n_rows // 64), 24)
 
 
 def count_trees(n_rows: int, n_columns: int) -> int:
