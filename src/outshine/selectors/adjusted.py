@@ -19,6 +19,7 @@ from outshine.importance.rounds import Plan, Source
 from outshine.importance.sources import make_source
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import UNCALIBRATED, calibrated, run_shadow_test
+from outshine.selectors.hit_counting import fewest_rows_to_split
 from outshine.stats.bootstrap import bootstrap_means
 
 N_TREES = 100
@@ -191,7 +192,13 @@ def _permute(shared: Pass, seed: int) -> NDArray[np.float32]:
 
 
 def _extra_trees(sample: Sample) -> Settings:
-    return Settings(max(1, round(len(sample.codes) ** 0.5)), n_draws=0, random_cuts=True)
+    n_columns, n_rows = sample.codes.shape
+    return Settings(
+        n_candidates=round(n_columns**0.5),
+        n_draws=0,
+        min_rows_to_split=fewest_rows_to_split(n_rows),
+        random_cuts=True,
+    )
 
 
 def _bagged_extra_trees(sample: Sample) -> Settings:
