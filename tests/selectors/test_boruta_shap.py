@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from lightgbm import LGBMRegressor
 from scipy.stats import ks_2samp
+from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
@@ -35,6 +36,7 @@ def test_keeps_the_names_of_borutashap(fitted):
     assert fitted.hits.tolist() == history[NAMES].gt(history["Max_Shadow"], axis=0).sum().tolist()
     assert fitted.history_shadow.shape == (len(history), 4)
     pd.testing.assert_frame_equal(fitted.Subset(), X[["x"]])
+    pd.testing.assert_frame_equal(X.drop(columns=fitted.features_to_remove), X[["x"]])
     labels = fitted.create_mapping_of_features_to_attribute(["t", "r", "a", "s"])
     assert "".join(labels.values()) == "arrrssss"
 
@@ -69,6 +71,12 @@ def test_every_measure_finds_the_cause(measure, side):
     selector = BorutaSHAP(None, measure, classification=False, calibrate=False)
     selector.fit(X, X["x"] / 3, n_trials=8, train_or_test=side, sample=True, verbose=False)
     assert selector.accepted == ["x"]
+
+
+def test_finds_a_weak_slope_among_strong_causes():
+    table, y = make_friedman1(300, 200, noise=1, random_state=4)
+    selector = BorutaSHAP(classification=False, calibrate=False).fit(table, y, verbose=False)
+    assert {"x0", "x1", "x3", "x4"} <= set(selector.accepted)
 
 
 def test_a_model_decides_the_task():

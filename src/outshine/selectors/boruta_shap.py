@@ -144,7 +144,8 @@ class BorutaSHAP(BorutaSHAPResults):
         plan = Plan(
             split=TrialSplitter(problem, side == "test", strata, anomalies), n_jobs=self.n_jobs
         )
-        sizes = _count_trees if self.model is None else None
+        n_trees = _trees_for_classes if problem.target.is_classification else count_trees
+        sizes = n_trees if self.model is None else None
         counter = HitCounter(
             n_trials, "n_trials", self.pvalue, self.percentile, sizes, normalize, one_sided=True
         )
@@ -171,17 +172,22 @@ class BorutaSHAP(BorutaSHAPResults):
 
 
 def _keen_trees(sample: Sample) -> Settings:
-    """In twenty trials a column may miss only once or twice, so each needs a stronger forest."""
-    settings, n_columns = shallow_trees(sample), len(sample.codes)
-    wanted = min(n_columns // 3, (2 if sample.n_classes else 4) * settings.n_candidates)
-    settings = settings._replace(n_candidates=max(settings.n_candidates, wanted))
-    # Extra trees on every row are better at a quantity's weak, smooth causes.
-    return settings if sample.n_classes else settings._replace(n_draws=0, random_cuts=True)
+    settings, (n_columns, n_rows) = shallow_trees(sample), sample.codes.shape
+    usual = settings.n_candidates
+    if sample.n_classes:
+        return settings._replace(n_candidates=max(usual, min(n_columns // 3, 2 * usual)))
+    # Extra trees on every row, with many candidates, are best at a quantity's weak, smooth causes.
+    wanted = min(n_columns // 2, round(4 * usual * _effort(n_rows)))
+    return settings._replace(n_candidates=max(usual, wanted), n_draws=0, random_cuts=True)
 
 
-def _count_trees(n_rows: int, n_columns: int) -> int:
-    """More trees too, for the same reason, where the rows are too few to steady them."""
-    return round(count_trees(n_rows, n_columns) * min(3, max(1, 2000 / n_rows)))
+def _trees_for_classes(n_rows: int, n_columns: int) -> int:
+    return round(count_trees(n_rows, n_columns) * _effort(n_rows))
+
+
+def _effort(n_rows: int) -> float:
+    """In twenty trials a column may miss only once or twice, so few rows need a stronger forest."""
+    return min(3, max(1, 2000 / n_rows))
 
 
 def _read_strata(stratify: Any, X: Any, sample_weight: Any, problem: Problem) -> Indices:

@@ -44,6 +44,10 @@ class BorutaSHAPResults(Selector):
         return self._decided(REJECTED)
 
     @property
+    def features_to_remove(self) -> list[str]:
+        return self.rejected
+
+    @property
     def tentative(self) -> list[str]:
         return self._decided(TENTATIVE)
 
