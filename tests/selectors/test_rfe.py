@@ -35,6 +35,12 @@ def test_the_selection_moves_with_the_signal(options, cause):
     assert selector.fit(X, X[:, cause]).get_support(indices=True).tolist() == [cause]
 
 
+@pytest.mark.parametrize("wanted", [3, 10])
+def test_lists_the_kept_columns_strongest_first(wanted):
+    selector = RFESelector(Ridge(), n_features_to_select=wanted).fit(X, X[:, [2, 5, 8]] @ [2, 1, 4])
+    assert selector.selection_.order[:3].tolist() == [8, 2, 5]
+
+
 def test_asking_for_too_many_keeps_all_and_says_why():
     selector = RFESelector(n_features_to_select=50).fit(X, X[:, 0] > 0)
     assert selector.support_.all()

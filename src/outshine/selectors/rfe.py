@@ -35,7 +35,8 @@ class RFESelector(RowAwareSelector):
 
     Attributes
     ----------
-    ranking_ : 1 for the kept columns, 2 for the last to be removed, and so on.
+    ranking_ : 1 for the kept columns, 2 for the last to be removed, and so on. Within one rank,
+        `to_frame()` orders columns by their importance in the last fit that had them.
     """
 
     def __init__(
@@ -65,15 +66,18 @@ class RFESelector(RowAwareSelector):
         n_columns = problem.table.n_columns
         wanted = 0.5 if self.n_features_to_select is None else self.n_features_to_select
         n_wanted = _as_count("n_features_to_select", wanted, n_columns)
-        sizes = [*range(n_columns, n_wanted, -_as_count("step", self.step, n_columns)), n_wanted]
+        step = _as_count("step", self.step, n_columns)
+        sizes = [n_columns, *range(n_columns - step, n_wanted, -step), n_wanted]
         rng = as_generator(self.random_state)
         n_trees = N_TREES if self.estimator is None else None
         source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs)
         active, ranking = np.arange(n_columns), np.ones(n_columns, dtype=np.intp)
+        places = np.empty(n_columns)
         for fit, size in enumerate(track(sizes[1:], len(sizes) - 1, "Eliminating")):
             plan = Plan(active, shadows="none", n_jobs=self.n_jobs)
             importances = source.draw_round(draw_seed(rng), plan).real
             order = active[np.lexsort((rng.random(len(active)), -importances))]
+            places[order] = np.arange(1, len(order) + 1)
             ranking[order[size:]] = len(sizes) - fit
             active = np.sort(order[:size])
         self.ranking_ = ranking
@@ -89,7 +93,7 @@ class RFESelector(RowAwareSelector):
                 for rank in ranking
             ),
             support=ranking == 1,
-            evidence={"score": -ranking.astype(float), "ranking": ranking.astype(float)},
+            evidence={"score": -places, "ranking": ranking.astype(float)},
         )
 
 
