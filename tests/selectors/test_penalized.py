@@ -31,7 +31,7 @@ def test_classes_match_weighted_logistic_regression(cuts):
     X, y = linear(120, 8)
     y = np.digitize(y + np.random.default_rng(1).normal(0, 3, 120), cuts)
     weights = np.tile([0.5, 1.5], 60)
-    ours = ElasticNetSelector(cv=3).fit(X, y, sample_weight=weights)
+    ours = ElasticNetSelector(cv=3, random_state=0).fit(X, y, sample_weight=weights)
     X -= np.average(X, axis=0, weights=weights)
     X /= np.sqrt(np.average(X**2, axis=0, weights=weights))
     theirs = LogisticRegression(
@@ -43,7 +43,9 @@ def test_classes_match_weighted_logistic_regression(cuts):
 
 
 def test_threshold_applies_to_standardised_coefficients():
-    kept = LassoSelector(threshold=0.2).fit(*linear(100, 20)).get_support(indices=True)
+    kept = (
+        LassoSelector(threshold=0.2, random_state=0).fit(*linear(100, 20)).get_support(indices=True)
+    )
     assert kept.tolist() == [0, 1, 2]
 
 
@@ -53,7 +55,7 @@ def test_near_equal_columns_raise_no_warning_on_any_thread():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         before = list(warnings.filters)
-        LassoSelector(cv=2).fit(X, y)
+        LassoSelector(cv=2, random_state=0).fit(X, y)
         assert warnings.filters == before
         with ThreadPoolExecutor(2) as pool:
             list(pool.map(lambda seed: LassoSelector(cv=2, random_state=seed).fit(X, y), [0, 1]))

@@ -20,7 +20,7 @@ def linear():
     "inner", [None, MutualInformationSelector(k=4), SelectKBest(f_regression, k=4)]
 )
 def test_finds_the_causes_with_a_useful_bound(inner):
-    fitted = StabilitySelector(inner, n_pairs=15).fit(*linear())
+    fitted = StabilitySelector(inner, n_pairs=15, random_state=0).fit(*linear())
     assert fitted.get_support(indices=True).tolist() == [0, 1, 2]
     assert fitted.selection_.guarantee.kind == "pfer"
     assert fitted.selection_.guarantee.level <= 1
@@ -29,7 +29,9 @@ def test_finds_the_causes_with_a_useful_bound(inner):
 def test_plainly_real_columns_pass_the_quota():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 10))
-    fitted = StabilitySelector(n_pairs=5).fit(X, X[:, :6].sum(axis=1) + rng.normal(size=400))
+    fitted = StabilitySelector(n_pairs=5, random_state=0).fit(
+        X, X[:, :6].sum(axis=1) + rng.normal(size=400)
+    )
     assert fitted.get_support(indices=True).tolist() == list(range(6))
 
 
@@ -47,7 +49,7 @@ def test_bound_holds_on_noise(name):
     kept = allowed = 0
     for rng in np.random.default_rng(0).spawn(10):
         X, y, _ = getattr(null_tables, name)(rng)
-        selection = StabilitySelector(n_pairs=8).fit(X, y).selection_
+        selection = StabilitySelector(n_pairs=8, random_state=0).fit(X, y).selection_
         kept, allowed = kept + selection.support.sum(), allowed + selection.guarantee.level
     assert kept <= poisson.ppf(0.99, allowed)
 
@@ -65,7 +67,7 @@ def test_halves_are_complementary_and_keep_groups_whole():
 
     groups = np.arange(60) // 3
     X = np.column_stack([groups, np.random.default_rng(0).normal(size=60)])
-    fitted = StabilitySelector(Spy(), n_pairs=4).fit(X, X[:, 1], groups=groups)
+    fitted = StabilitySelector(Spy(), n_pairs=4, random_state=0).fit(X, X[:, 1], groups=groups)
     assert len({frozenset(half) for half in seen}) == 8
     for first, second in zip(seen[::2], seen[1::2], strict=True):
         assert second == set(groups) - first
@@ -80,7 +82,9 @@ def test_claims_nothing_where_the_assumption_fails(settings):
 
 
 def test_threads_change_nothing():
-    one, two = (StabilitySelector(n_pairs=4, n_jobs=n).fit(*linear()) for n in (1, 2))
+    one, two = (
+        StabilitySelector(n_pairs=4, n_jobs=n, random_state=0).fit(*linear()) for n in (1, 2)
+    )
     assert one.frequencies_.tolist() == two.frequencies_.tolist()
 
 

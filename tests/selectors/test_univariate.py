@@ -15,12 +15,14 @@ def test_matches_scikit_learn_on_normal_columns(n_classes):
     y = X[:, :5].sum(axis=1) + rng.normal(size=120)
     y = y if n_classes is None else pd.qcut(y, n_classes, labels=False)
     theirs = SelectFdr(f_regression if n_classes is None else f_classif).fit(X, y)
-    ours = UnivariateFDRSelector().fit(X, y)
+    ours = UnivariateFDRSelector(random_state=0).fit(X, y)
     np.testing.assert_allclose(ours.scores_, theirs.scores_)
     np.testing.assert_allclose(ours.pvalues_, theirs.pvalues_)
     assert ours.support_.tolist() == theirs.get_support().tolist()
     levels = [0.001, 0.05, 0.5]
-    refitted = [UnivariateFDRSelector(alpha).fit(X, y).support_.sum() for alpha in levels]
+    refitted = [
+        UnivariateFDRSelector(alpha, random_state=0).fit(X, y).support_.sum() for alpha in levels
+    ]
     assert ours.n_kept(levels).tolist() == refitted
 
 
@@ -29,9 +31,13 @@ def test_a_category_is_one_test():
     X = pd.DataFrame({"colour": rng.choice(list("abcd"), 600)})
     y, classes = rng.normal(size=600), rng.integers(3, size=600)
     anova = f_oneway(*(y[X["colour"] == level] for level in "abcd"))
-    assert UnivariateFDRSelector().fit(X, y).pvalues_[0] == pytest.approx(anova.pvalue)
+    assert UnivariateFDRSelector(random_state=0).fit(X, y).pvalues_[0] == pytest.approx(
+        anova.pvalue
+    )
     table = chi2_contingency(pd.crosstab(X["colour"], classes))
-    assert UnivariateFDRSelector().fit(X, classes).pvalues_[0] == pytest.approx(table.pvalue, 0.03)
+    assert UnivariateFDRSelector(random_state=0).fit(X, classes).pvalues_[0] == pytest.approx(
+        table.pvalue, 0.03
+    )
 
 
 @pytest.mark.parametrize(
@@ -46,7 +52,7 @@ def test_a_category_is_one_test():
     ],
 )
 def test_noise_is_rarely_kept(name, n_tables):
-    selector = UnivariateFDRSelector(time=name == "time_series")
+    selector = UnivariateFDRSelector(time=name == "time_series", random_state=0)
     alarms = 0
     for rng in np.random.default_rng(0).spawn(n_tables):
         X, y, arguments = getattr(null_tables, name)(rng)
@@ -58,7 +64,9 @@ def test_noise_is_rarely_kept(name, n_tables):
 def test_shuffles_leave_a_real_column_standing(name):
     X, y, arguments = getattr(null_tables, name)(np.random.default_rng(1))
     X[:, -1] += 3 * y
-    fitted = UnivariateFDRSelector(time=name == "time_series").fit(X, y, **arguments)
+    fitted = UnivariateFDRSelector(time=name == "time_series", random_state=0).fit(
+        X, y, **arguments
+    )
     assert fitted.support_[-1]
 
 

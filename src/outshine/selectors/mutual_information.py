@@ -43,7 +43,7 @@ class MutualInformationSelector(Selector):
         task: str = "auto",
         k: int | None = None,
         percentile: float | None = None,
-        random_state: RandomState = 0,
+        random_state: RandomState = None,
     ) -> None:
         self.task = task
         self.k = k

@@ -109,7 +109,7 @@ class LassoSelector(PenalizedSelector):
         n_alphas: int | None = None,
         task: str = "auto",
         time: TimeOption = None,
-        random_state: RandomState = 0,
+        random_state: RandomState = None,
     ) -> None:
         self.cv = cv
         self.threshold = threshold
@@ -136,7 +136,7 @@ class ElasticNetSelector(PenalizedSelector):
         n_alphas: int | None = None,
         task: str = "auto",
         time: TimeOption = None,
-        random_state: RandomState = 0,
+        random_state: RandomState = None,
     ) -> None:
         self.l1_ratio = l1_ratio
         self.cv = cv

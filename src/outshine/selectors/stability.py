@@ -56,7 +56,7 @@ class StabilitySelector(RowAwareSelector):
         n_pairs: int = 50,
         task: str = "auto",
         time: TimeOption = None,
-        random_state: RandomState = 0,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:

@@ -46,7 +46,7 @@ class UnivariateFDRSelector(Selector):
         *,
         task: str = "auto",
         time: TimeOption = None,
-        random_state: RandomState = 0,
+        random_state: RandomState = None,
     ) -> None:
         self.alpha = alpha
         self.task = task

@@ -49,7 +49,7 @@ class VIPSelector(RowAwareSelector):
         cv: Any = 5,
         task: str = "auto",
         time: TimeOption = None,
-        random_state: RandomState = 0,
+        random_state: RandomState = None,
     ) -> None:
         self.n_components = n_components
         self.threshold = threshold
