@@ -106,6 +106,17 @@ def test_a_huge_value(name):
     assert name in FILTERS or fitted.selection_.selected[0] == "b"
 
 
+@pytest.mark.parametrize("name", ["LassoSelector", "StabilitySelector", "VIPSelector"])
+def test_huge_weights(name):
+    plain, huge = (cheap(name).fit(*table(), np.full(100, weight)) for weight in (1, 1e308))
+    np.testing.assert_allclose(evidence(huge), evidence(plain))
+
+
+def test_a_polars_date_beside_a_number():
+    X = pd.DataFrame({"dose": [1.0, 2.0], "day": pd.date_range("2020", periods=2)})
+    assert VarianceFilter().fit_transform(pl.from_pandas(X)).tolist() == X.to_numpy().tolist()
+
+
 @pytest.mark.parametrize("strategy", ["target", "order", "redundancy"])
 def test_huge_twins(strategy):
     X, y = table()
@@ -415,4 +426,4 @@ def test_sorted_rows():
     X = rng.normal(size=(100, 3))
     y = np.repeat([0, 1], 50)
     X[:, 1] += 2 * y
-    assert LassoSelector(cv=2).fit(X, y).support_[1]
+    assert LassoSelector(cv=2, random_state=0).fit(X, y).support_[1]

@@ -15,7 +15,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from outshine.core.arrays import Mask
-from outshine.core.convert import as_table
+from outshine.core.convert import as_pandas, as_table
 from outshine.core.dependence import TimeOption
 from outshine.core.errors import InputError, check_choice
 from outshine.core.problem import Problem, pose_problem
@@ -128,7 +128,8 @@ class Selector(SelectorMixin, BaseEstimator):
             frame = nw.from_native(X, eager_only=True)[:, kept.tolist()].to_native()
         if self._wants_frames():
             return frame
-        return np.asarray(frame) if len(kept) else np.empty((len(X), 0))
+        # Through pandas, as polars has no array for dates beside numbers.
+        return np.asarray(as_pandas(frame)) if len(kept) else np.empty((len(X), 0))
 
     def _wants_frames(self) -> bool:
         # scikit-learn has no public way to read back what `set_output` chose.

@@ -37,8 +37,9 @@ def make_design(problem: Problem) -> Design:
     weights = np.ones(table.n_rows) if problem.weights is None else problem.weights
     weights = weights / weights.max()
     weights /= weights.mean()
-    X, encoding = encode(table, "standard", problem.weights)
-    Y = target_scores(problem.target, problem.weights)
+    given = None if problem.weights is None else weights
+    X, encoding = encode(table, "standard", given)
+    Y = target_scores(problem.target, given)
     scales, widths = np.ones(X.shape[1]), encoding.widths
     ends = np.cumsum(widths)
     for j in np.flatnonzero(widths > 1):

@@ -22,10 +22,9 @@ LARGEST_COUNT_SUMMED = 60
 def mutual_information(table: Table, target: Target) -> Floats:
     """Each column's information about the target, in nats, from 0 to the target's entropy."""
     n_bins = int(np.clip(round(table.n_rows ** (1 / 3)), 3, MAX_BINS))
-    labels = target.codes
-    if not target.is_classification:
-        labels = bin_columns(target.values[:, None], n_bins)[0]
-    labels = np.unique(labels, return_inverse=True)[1]
+    values = target.values
+    classes = values if target.is_classification else bin_columns(values[:, None], n_bins)[0]
+    labels = np.unique(classes, return_inverse=True)[1]
     matrix = finite_sparse(table)
     if matrix is not None and (matrix.data == 1).all():
         return beyond_chance(_count_bits(matrix, labels))
