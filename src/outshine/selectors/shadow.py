@@ -131,13 +131,15 @@ class ShadowSelector(RowAwareSelector):
         """Return the scores, the mean importances, and a phrase for where they came from."""
         rng = as_generator(self.random_state)
         seeds = draw_seeds(rng, self.n_rounds_)
+        leaky = problem.structure.time is not None
         self.n_trees_ = self.n_trees
         if self.estimator is None and self.importance == "gain":
             survey = Survey.of(problem, self.n_trees, self.n_jobs)
             self.n_trees_ = survey.n_trees
             real, shadow = self._draw_rounds(survey, seeds)
             scores = [
-                shadow_test.standardise(real[:, k], shadow[:, k]) for k in range(real.shape[1])
+                shadow_test.standardise(real[:, k], shadow[:, k], leaky)
+                for k in range(real.shape[1])
             ]
             importances = survey.gain_importance(draw_seed(rng), self.n_jobs)
             return (
@@ -150,7 +152,7 @@ class ShadowSelector(RowAwareSelector):
         source = make_source(problem, self.estimator, self.importance, self.n_trees_, self.n_jobs)
         real, shadow = self._draw_rounds(source, seeds)
         pair = (real, shadow) if source.signed else shadow_test.tame(real, shadow)
-        scores = [shadow_test.standardise(*pair)]
+        scores = [shadow_test.standardise(*pair, leaky)]
         return shadow_test.combine(scores), real.mean(axis=0), source.description
 
     def _draw_rounds(self, source: Source | Survey, seeds: list[int]) -> Round:

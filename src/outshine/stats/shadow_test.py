@@ -46,21 +46,27 @@ def tame(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
     return np.log(real + floor), np.log(shadow + floor)
 
 
-def standardise(real: Floats, shadow: Floats) -> Scores:
+def standardise(real: Floats, shadow: Floats, leaky: bool = False) -> Scores:
     """Measure each column by its own shadow's mean and spread, which cancels any bias toward it.
 
-    A round is left out of its own yardstick, as the real column is never part of it.
+    A round is left out of its own yardstick, as the real column is never part of it. Shadows are
+    `leaky` if a few keep some of the signal, as small shifts in time do; their highest values are
+    then capped in the yardstick.
     """
     n_rounds = len(shadow)
     if n_rounds < 4:
         return Scores(real.mean(axis=0), shadow)
-    deviations = shadow - shadow.mean(axis=0)
-    squares = np.sum(deviations**2, axis=0)
-    means = shadow.mean(axis=0) - deviations / (n_rounds - 1)
-    variances = np.maximum(squares - deviations**2 * n_rounds / (n_rounds - 1), 0) / (n_rounds - 2)
+    means, variances = _other_rounds(shadow)
     typical = variances.mean()
     if typical <= TIE**2 * np.mean(shadow**2):
         return Scores(real.mean(axis=0) - shadow[0], np.zeros_like(shadow))
+    if leaky:
+        # The cap too must come from the other rounds: leaving out a high one lowers it a place.
+        lower, cap = np.sort(shadow, axis=0)[-2 - n_rounds // 6 :][:2]
+        without_high = _other_rounds(np.minimum(shadow, lower))
+        means, variances = np.where(
+            shadow >= cap, without_high, _other_rounds(np.minimum(shadow, cap))
+        )
     variances += typical / 10
     centres, spreads = means, np.sqrt(variances)
     live = np.ptp(shadow, axis=0) > 0  # a shadow that never varies says nothing about the others
@@ -100,6 +106,16 @@ def significance(scores: Scores) -> Significance:
     fwer_pvalues = (1 + _count_above(scores.real, round_best)) / (1 + len(round_best))
     qvalues = np.maximum(benjamini_hochberg(pvalues), fwer_pvalues.min())
     return Significance(pvalues, qvalues, fwer_pvalues)
+
+
+def _other_rounds(shadow: Floats) -> tuple[Floats, Floats]:
+    """Return each column's mean and variance, leaving out each round in turn."""
+    n_rounds = len(shadow)
+    deviations = shadow - shadow.mean(axis=0)
+    squares = np.sum(deviations**2, axis=0) - deviations**2 * n_rounds / (n_rounds - 1)
+    return shadow.mean(axis=0) - deviations / (n_rounds - 1), np.maximum(squares, 0) / (
+        n_rounds - 2
+    )
 
 
 def _count_above(real: Floats, null: Floats) -> Indices:
