@@ -54,6 +54,11 @@ def test_it_works_in_a_pipeline_without_fitting_anything():
     assert step.set_output(transform="polars").transform(table).columns == ["visits", "price"]
 
 
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_an_empty_selection_keeps_the_rows(frame):
+    assert SelectedColumns([]).transform(frame({"a": [1, 2, 3], "b": [4, 5, 6]})).shape == (3, 0)
+
+
 def test_a_selection_made_on_an_array_cuts_arrays():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 12))
@@ -62,10 +67,6 @@ def test_a_selection_made_on_an_array_cuts_arrays():
     np.testing.assert_array_equal(found.transform(sparse.csr_array(X)).toarray(), X[:, [10, 2]])
     with pytest.raises(InputError, match="has 11 columns"):
         found.transform(X[:, 1:])
-
-
-def test_an_empty_selection_keeps_the_rows():
-    assert SelectedColumns([]).transform(shop_table(7)).shape == (7, 0)
 
 
 def test_descriptors_are_computed_again_from_smiles(tmp_path):

@@ -251,3 +251,25 @@ def test_held_out_table_keeps_its_groups_and_names_those_already_seen():
     assert not apart.findings
     overlapping = prepare_held_out(frame[who >= 140], first).structure
     assert f"{np.sum((who >= 140) & (who < 150))} of" in overlapping.findings[0].message
+
+
+def test_held_out_rows_that_were_trained_on_are_named():
+    frame = noise()
+    first = prepared(frame[:150])
+    (finding,) = prepare_held_out(frame[140:], first).structure.findings
+    assert "10 of 60 rows are copies" in finding.message
+    assert not prepare_held_out(frame[150:], first).structure.findings
+    bits = frame.assign(**{name: frame[name] > 0 for name in frame.columns.drop("y")})
+    assert not prepare_held_out(bits[150:], prepared(bits[:150])).structure.findings
+
+
+def test_an_entity_in_the_index_is_the_group():
+    frame, who = customers()
+    frame = frame[["y"]].assign(x=np.random.default_rng(0).normal(size=len(who)))
+    visits = np.arange(len(who))
+    frame.index = pd.MultiIndex.from_arrays([who, visits], names=["customer_id", "visit_id"])
+    result = prepared(frame)
+    assert same_groups(result.problem.structure.groups, who)
+    assert any("'customer_id' is taken as the group" in f.message for f in result.findings)
+    for apart in (prepared(frame, group="none"), prepared(frame.droplevel(0))):
+        assert apart.problem.structure.groups is None

@@ -10,14 +10,16 @@ from outshine.report.listing import number_text
 
 def explain(study: Study, wanted: str) -> str:
     name = find_name(wanted, (*study.selection.names, *study.set_aside, study.target))
+    found = [finding.message for finding in study.findings if finding.column == name]
     if name in study.set_aside:
-        sentences = [f"{name!r} was set aside: {study.set_aside[name].rstrip('.')}."]
+        is_said = any("set aside" in message for message in found)
+        reason = study.set_aside[name].rstrip(".")
+        sentences = [] if is_said else [f"{name!r} was set aside: {reason}."]
     elif name in study.selection.names:
         sentences = [*_decision(study, name), *_stability(study, name), *_listing(study, name)]
     else:
         sentences = [f"{name!r} is the target."]
-    sentences += [finding.message for finding in study.findings if finding.column == name]
-    return " ".join(sentences)
+    return " ".join(sentences + found)
 
 
 def _decision(study: Study, name: str) -> list[str]:

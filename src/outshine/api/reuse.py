@@ -70,6 +70,8 @@ class SelectedColumns(TransformerMixin, BaseEstimator):
             if computed:
                 cut = pd.concat([cut, self._describe(cut, computed).set_axis(cut.index)], axis=1)
             return cut[list(self.columns)]
+        if not needed:  # polars keeps the rows if all columns are dropped, not if none is picked
+            return frame.drop(frame.columns).to_native()
         cut = frame[:, list(found.values())]
         renamed = {old: new for old, new in zip(cut.columns, found, strict=True) if old != new}
         cut = cut.rename(renamed) if renamed else cut

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.copies import find_copies
 from outshine.core.errors import InputError, listed
 from outshine.core.table import Column, Table
 from outshine.core.target import Target
@@ -75,3 +76,22 @@ def _key(label: str) -> float | str:
         return float(label)
     except ValueError:
         return label
+
+
+def find_seen_rows(table: Table, known: Table) -> Mask:
+    """Mark the rows of an aligned table that `known` has too, unless chance explains them."""
+    both = Table.over(StackedStore(known, table), table.columns, known.n_rows + table.n_rows)
+    labels = find_copies(both)
+    if labels is None:
+        return np.zeros(table.n_rows, dtype=bool)
+    return np.isin(labels[known.n_rows :], labels[: known.n_rows])
+
+
+@dataclass(frozen=True, eq=False)
+class StackedStore:
+    top: Table
+    bottom: Table
+
+    def read(self, rows: Indices | None, columns: Indices) -> Floats:
+        block = np.vstack([part.take(columns=columns).read() for part in (self.top, self.bottom)])
+        return np.asfortranarray(block if rows is None else block[rows])

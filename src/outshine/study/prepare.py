@@ -13,10 +13,12 @@ from outshine.core.errors import InputError, find_name, listed
 from outshine.core.findings import Finding
 from outshine.core.problem import Problem
 from outshine.core.records import Molecules
+from outshine.core.table import Table
 from outshine.core.target import read_target
 from outshine.io.grid import file_format
 from outshine.io.writing import PathLike
-from outshine.study.align import align_table, align_target
+from outshine.study.align import align_table, align_target, find_seen_rows
+from outshine.study.checks.entities import report_group
 from outshine.study.checks.target import report_target
 from outshine.study.molecules import feature_table, plan_features, report_molecules
 from outshine.study.options import TableOptions
@@ -128,8 +130,19 @@ def _held_out(
     one_moment = isinstance(roles.time, np.ndarray) and not np.ptp(roles.time)
     moments = False if one_moment else roles.time
     structure = find_structure(table, target, groups, moments, copies=not roles.ungrouped)
-    findings = [*rows.findings, *_report_overlap(rows, roles, prepared)]
-    return Problem(table, target, None, structure), findings
+    overlap = _report_overlap(rows, roles, prepared) or _report_seen(rows, table, known.table)
+    return Problem(table, target, None, structure), [*rows.findings, *overlap]
+
+
+def _report_seen(rows: Rows, table: Table, known: Table) -> list[Finding]:
+    seen = find_seen_rows(table, known)
+    if not seen.any():
+        return []
+    message = (
+        f"{seen.sum():,} of {len(seen):,} rows are copies of rows of the first table "
+        f"({rows.places(seen, 5)}), which flatters the score. Remove them from either table."
+    )
+    return [Finding("overlap", None, message)]
 
 
 def _report_overlap(rows: Rows, roles: Roles, prepared: Prepared) -> list[Finding]:
@@ -152,7 +165,7 @@ def _review(
     target = read_target(rows.target_column, rows.target_values, options.task)
     table, molecules = rows.table, None
     findings = report_target(target, is_text=bool(rows.target_column.levels))
-    findings += _report_scaffolds(roles)
+    findings += _report_groups(roles)
     if roles.smiles is not None:
         molecules = plan_features(roles.smiles, options.recipe, (*table.names, target.name))
         findings += report_molecules(molecules, roles.compounds, rows, target)
@@ -193,7 +206,9 @@ def _kept_and_dropped(
     return kept, dropped
 
 
-def _report_scaffolds(roles: Roles) -> list[Finding]:
+def _report_groups(roles: Roles) -> list[Finding]:
+    if roles.index_key is not None:
+        return [replace(report_group(roles.index_key), column=None)]
     if not roles.by_scaffold or roles.groups is None:
         return []
     sizes = np.bincount(roles.groups)

@@ -4,12 +4,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from outshine.chem.structures import Compound, scaffold_groups
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
 from outshine.core.problem import group_labels, per_row
-from outshine.study.checks.entities import label_rows
+from outshine.study.checks.entities import Key, label_rows
+from outshine.study.checks.names import names_entity, names_key, names_thing
 from outshine.study.checks.timing import is_ordered, read_moments
 from outshine.study.molecules import read_structures
 from outshine.study.options import TableOptions
@@ -28,6 +30,7 @@ class Roles:
     by_scaffold: bool = False
     time_column: str | None = None
     time: Floats | bool | None = None
+    index_key: Key | None = None
 
 
 def assign_roles(rows: Rows, source: Any, options: TableOptions) -> tuple[Rows, Roles]:
@@ -54,7 +57,10 @@ def assign_roles(rows: Rows, source: Any, options: TableOptions) -> tuple[Rows, 
     if word == "scaffold" and smiles is None:
         raise InputError("--group scaffold needs structures. Name their column with --smiles.")
     group_column, groups = None, None
-    if word == "scaffold":
+    index_key = _index_key(source, rows) if group is None else None
+    if index_key is not None:
+        groups = index_key.labels
+    elif word == "scaffold":
         groups = scaffold_groups(compounds)
     elif isinstance(group, str) and not word:
         group_column = rows.find(group, "--group")
@@ -71,7 +77,24 @@ def assign_roles(rows: Rows, source: Any, options: TableOptions) -> tuple[Rows, 
         word == "scaffold",
         time_column,
         time,
+        index_key,
     )
+
+
+def _index_key(source: Any, rows: Rows) -> Key | None:
+    """An evident entity that `set_index` took out of a frame's columns."""
+    if not isinstance(source, pd.DataFrame):
+        return None
+    keys = []
+    for level, name in enumerate(map(str, source.index.names)):
+        if names_entity(name) or names_key(name) or names_thing(name):
+            codes = pd.factorize(source.index.get_level_values(level))[0][rows.origin]
+            labels = label_rows(np.where(codes < 0, np.nan, codes))
+            n_values = int(labels.max()) + 1
+            size = len(labels) / n_values
+            keys.append(Key(name, labels, n_values, size, True, True, n_constant=0, n_telling=0))
+    evident = (key for key in keys if key.size > 1 and key.is_evident)
+    return min(evident, key=lambda key: key.n_values, default=None)
 
 
 def _keyword(option: Any, words: tuple[str, ...], rows: Rows) -> str | None:
