@@ -169,3 +169,13 @@ def test_a_twin_falls_behind_a_weaker_new_column_unless_it_is_forced():
     assert order_by_novelty(strength, columns, ~no, no).tolist() == [0, 2, 1]
     assert order_by_novelty(strength, columns, no, no).tolist() == [0, 1, 2]
     assert order_by_novelty(strength, columns, ~no, np.arange(3) == 1).tolist() == [1, 2, 0]
+
+
+def test_few_rows_leave_more_room_above_the_score_and_none_more_below():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(5, 40))
+    forecasts = [Forecast(y, np.ones(40), y + rng.normal(size=40) / 2) for y in truth]
+    blocks = tuple(np.arange(200).reshape(5, 40) // 2)
+    few, many = (Scorecard(R2, False, blocks, n).estimate(forecasts) for n in (60, 200))
+    assert few.interval[1] - few.score > 1.25 * (many.interval[1] - many.score)
+    assert few.score - few.interval[0] < 1.1 * (many.score - many.interval[0])

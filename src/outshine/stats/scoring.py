@@ -18,8 +18,11 @@ MIN_UNITS = 3
 MIN_R2_FOLD = 20
 # Each row helps to train the models that score the others, so the folds' errors go together and
 # the standard error is too small. The final model also learns from more rows than any fold's,
-# which tends to lift its score. Both factors are set by simulation: see docs/validation.md.
-WIDEN_BELOW, WIDEN_ABOVE = 1.2, 1.45
+# which lifts its score, and the more so on few rows, where a fold may miss a column that all rows
+# find. The factors are set by simulation: see docs/validation.md.
+WIDEN_BELOW = 1.2
+FEW_ROWS, MANY_ROWS = 60, 200
+WIDEN_ABOVE_IF_FEW, WIDEN_ABOVE_IF_MANY = 2.1, 1.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +102,7 @@ class Scorecard:
             if self.metric is R2:
                 # Chance in the training mean adds about 1/n to the error, unseen by either.
                 error = float(np.hypot(error, 2 * (1 - score) / self.n_independent))
-            below, above = WIDEN_BELOW * error, WIDEN_ABOVE * error
+            below, above = WIDEN_BELOW * error, _widening_above(self.n_independent) * error
         quantile = float(student.ppf((1 + LEVEL) / 2, max(1, self._n_blocks - 1)))
         low = interval(self.metric, score, below, quantile, self.n_independent)[0]
         high = interval(self.metric, score, above, quantile, self.n_independent)[1]
@@ -138,6 +141,11 @@ def interval(
         factor = np.exp(min(quantile * error / gap, 50))
         return best - gap * factor, best - gap / factor
     return score - quantile * error, score + quantile * error
+
+
+def _widening_above(n_independent: int) -> float:
+    ends = (1 / MANY_ROWS, 1 / FEW_ROWS), (WIDEN_ABOVE_IF_MANY, WIDEN_ABOVE_IF_FEW)
+    return float(np.interp(1 / max(1, n_independent), *ends))
 
 
 def _wilson(share: float, error: float, quantile: float, n_independent: int) -> tuple[float, float]:
