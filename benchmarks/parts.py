@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 
 import outshine
 from outshine.core.problem import pose_problem
-from outshine.forest.forest import fit_forest
+from outshine.forest.binning import bin_table
+from outshine.forest.forest import grow_forest, make_sample
 from outshine.forest.trees import LEAF, Settings
 
 
@@ -34,18 +35,22 @@ def forest(data):
     places = np.random.default_rng(0).integers(X.size, size=10**7, dtype=np.uint32)
     read = timed(partial(read_at_random, np.ones(X.size, np.uint8), places), 5)[0] / len(places)
 
+    binning, binned = timed(partial(bin_table, problem.table), 5)
+    sample = make_sample(problem, *binned)
+
     header("Depth", "outshine, s", "scikit-learn, s", "Ratio", "ns per row and candidate", "Reads")
-    for depth in (5, 7, None):
+    for depth in (7, None):
         settings = Settings(n_candidates, len(y), depth or len(y))
-        ours, grown = timed(partial(fit_forest, problem, n_trees, settings=settings), 5)
+        ours, grown = timed(partial(grow_forest, sample, settings, n_trees, 0), 5)
         peer = RandomForestClassifier(n_trees, max_depth=depth, max_features=n_candidates)
         theirs = timed(partial(peer.fit, X, y))[0]
         # A bootstrap's draws fall on 63% as many rows.
-        draws = sum(trees.weight[trees.column != LEAF].sum() for trees in grown.batches)
+        draws = sum(trees.weight[trees.column != LEAF].sum() for trees in grown)
         each = ours / (draws * (1 - 1 / np.e) * n_candidates)
         cells = f"{theirs / ours:.0f}", f"{each * 1e9:.2f}", f"{each / read:.1f}"
         row(depth or "full", f"{ours:.3f}", f"{theirs:.1f}", *cells)
-    print(f"\nOne read at a random place in a table of this size takes {read * 1e9:.2f} ns.")
+    print(f"\nBinning, done once for all forests, takes {binning:.3f} s.")
+    print(f"One read at a random place in a table of this size takes {read * 1e9:.2f} ns.")
 
 
 def filters(data):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from study_tables import linear
 from outshine.core.errors import InputError
 from outshine.core.problem import pose_problem
 from outshine.selectors.shortlist import ShortlistSelector
+
+seeded = partial(ShortlistSelector, random_state=0)
 
 
 @parametrize_with_checks(
@@ -24,7 +28,7 @@ def test_scikit_learns_checks(estimator, check):
 
 @pytest.mark.parametrize("classes", [0, 2, 4])
 def test_keeps_the_signal_and_little_else(classes):
-    kept = ShortlistSelector().fit(*linear(300, 20, classes=classes)).selection_.selected
+    kept = seeded().fit(*linear(300, 20, classes=classes)).selection_.selected
     assert set(kept[:2]) == {"x0", "x1"}
     assert len(kept) <= 4
 
@@ -34,7 +38,7 @@ def test_many_copies_of_a_strong_cause_do_not_crowd_out_a_weak_one():
     causes = rng.normal(size=(500, 4))
     cause_of = np.repeat(np.arange(4), [20, 10, 1, 1])
     X = causes[:, cause_of] + 0.1 * rng.normal(size=(500, 32))
-    support = ShortlistSelector().fit(X, causes @ [2, 1.5, 1, 1]).support_
+    support = seeded().fit(X, causes @ [2, 1.5, 1, 1]).support_
     assert set(cause_of[support]) == {0, 1, 2, 3}
     assert support.sum() <= 7
 
@@ -49,7 +53,7 @@ def test_the_last_column_standing_is_the_best_and_not_a_noisier_relative(seed):
 
 def test_the_size_is_the_smallest_within_one_standard_error_of_all_columns():
     X, y = linear(effects=(3, 2, 1, 0.5, 0.25))
-    fitted = ShortlistSelector(estimator=LinearRegression()).fit(X, y)
+    fitted = seeded(estimator=LinearRegression()).fit(X, y)
     enough = fitted.sizes_[fitted.scores_ >= fitted.scores_[-1] - fitted.errors_[-1]]
     assert fitted.support_.sum() == enough.min() < 6
     assert sorted(fitted.ranking_) == list(range(1, 9))
@@ -57,35 +61,32 @@ def test_the_size_is_the_smallest_within_one_standard_error_of_all_columns():
 
 
 def test_the_curve_is_not_flattered_by_ranking_on_the_rows_it_scores():
-    fits = [
-        ShortlistSelector(n_trees=10).fit(*linear(60, 200, s, effects=(), classes=2))
-        for s in range(6)
-    ]
+    fits = [seeded(n_trees=10).fit(*linear(60, 200, s, effects=(), classes=2)) for s in range(6)]
     assert np.mean([fitted.scores_ for fitted in fits]) < 0.6
 
 
 @pytest.mark.parametrize(("size", "expected"), [(1, 1), (11, 11), (99, 30)])
 def test_a_size_that_is_asked_for(size, expected):
-    assert ShortlistSelector(size).fit(*linear(80, 30)).support_.sum() == expected
+    assert seeded(size).fit(*linear(80, 30)).support_.sum() == expected
 
 
 def test_forced_columns_stay_and_count_toward_the_size():
     X, y = linear(effects=(3, 1))
-    selection = ShortlistSelector(3, keep=["x7", 6]).fit(X, y).selection_
+    selection = seeded(3, keep=["x7", 6]).fit(X, y).selection_
     assert set(selection.selected) == {"x0", "x6", "x7"}
     assert selection.decisions[6:] == ("Forced", "Forced")
-    assert set(ShortlistSelector(1, keep=[6, 7]).fit(X, y).selection_.selected) == {"x6", "x7"}
+    assert set(seeded(1, keep=[6, 7]).fit(X, y).selection_.selected) == {"x6", "x7"}
 
 
 def test_sizes_too_small_for_the_model_are_passed_over_unless_asked_for():
     X, y = linear()
-    assert ShortlistSelector(estimator=PLSRegression(3)).fit(X, y).sizes_[0] == 3
+    assert seeded(estimator=PLSRegression(3)).fit(X, y).sizes_[0] == 3
     with pytest.raises(InputError, match=r"PLSRegression cannot work with .* 2 columns"):
-        ShortlistSelector(2, estimator=PLSRegression(3)).fit(X, y)
+        seeded(2, estimator=PLSRegression(3)).fit(X, y)
 
 
 def test_threads_change_nothing():
-    one, two = (ShortlistSelector(n_jobs=jobs).fit(*linear()).to_frame() for jobs in (1, 2))
+    one, two = (seeded(n_jobs=jobs).fit(*linear()).to_frame() for jobs in (1, 2))
     pd.testing.assert_frame_equal(one, two)
 
 
@@ -94,4 +95,4 @@ def test_threads_change_nothing():
 )
 def test_bad_parameters_are_refused(options):
     with pytest.raises(InputError):
-        ShortlistSelector(**options).fit(*linear())
+        seeded(**options).fit(*linear())

@@ -115,9 +115,9 @@ class Table:
     def column(self, position: int) -> Floats:
         return self.read(np.array([position]))[:, 0]
 
-    def spans(self) -> list[slice]:
+    def spans(self, at_least: int = 1) -> list[slice]:
         """Cut the columns into runs that are small enough to read at once."""
-        width = max(1, BLOCK_CELLS // max(1, self.n_rows))
+        width = max(1, min(BLOCK_CELLS // max(1, self.n_rows), -(-self.n_columns // at_least)))
         starts = range(0, self.n_columns, width)
         return [slice(start, min(start + width, self.n_columns)) for start in starts]
 

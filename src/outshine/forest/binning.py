@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices, Mask
-from outshine.core.parallel import map_threads
+from outshine.core.parallel import count_threads, map_threads
 from outshine.core.table import Table
 from outshine.forest.kernel import kernel, step
 
@@ -63,7 +63,7 @@ def bin_table(table: Table, n_jobs: int | None = None) -> tuple[Bins, Codes]:
             bins.n_bins[j] = bins.level_bins[j].max() + 1
         bins._encode_block(span, values, codes)
 
-    map_threads(bin_block, table.spans(), n_jobs, "Binning")
+    map_threads(bin_block, table.spans(at_least=count_threads(n_jobs)), n_jobs, "Binning")
     return bins, codes
 
 

@@ -92,16 +92,17 @@ def summarise(
 ) -> tuple[float, float, float]:
     """Write the node's mean or class shares to `value`.
 
-    Return its weight, its range of y, and its mean less the first row's y. That difference keeps
-    its digits however far from zero the values lie.
+    Return its weight, and how far its farthest y and its mean lie from the first row's y. Such
+    differences keep their digits however far from zero the values lie.
     """
     y, weights = sample.y, work.row_weights
     first = y[rows[0]]
-    weight, total, low, high = 0.0, 0.0, first, first
+    weight, total, spread = 0.0, 0.0, 0.0
     for row in rows:
         weight += weights[row]
         total += weights[row] * (y[row] - first)
-        low, high = min(low, y[row]), max(high, y[row])
+        distance = abs(y[row] - first)
+        spread = distance if distance > spread else spread  # `max` also looks for NaN, slowly
     shift = total / weight
     if sample.n_classes == 0:
         value[0] = first + shift
@@ -113,7 +114,7 @@ def summarise(
             value[k] = 0.0
         for row in rows:
             value[np.uintp(y[row])] += weights[row] / weight
-    return weight, high - low, shift
+    return weight, spread, shift
 
 
 @step

@@ -25,7 +25,7 @@ MAX_FITTED_TERMS = 30
 BEND_HANDICAP = 5.0
 # A fitted term that correlates with a column by this many standard errors is its relative.
 RELATIVE_Z = 3.5
-WIDESPREAD_Z = 1.7  # by chance, 80% of correlations are within 1.28 standard errors
+WIDESPREAD_Z = 1.7  # chance puts 9% of correlations beyond this many standard errors
 CELLS_PER_CALL = 2**26
 
 
@@ -71,13 +71,14 @@ def trend_strengths(sample: Sample, scores: Floats) -> Floats:
         overlap = correlations(terms[column, term][codes[column]].astype(np.float64))
         with_residual -= slope * overlap
         unexplained -= slope**2
+        slopes, bends = np.abs(overlap).T
         # Where a term is tied to much of the table, as genes are by an array's brightness, faint
         # relatives cannot be told from strangers, and adjusting would give them a trend.
-        if np.quantile(np.abs(overlap[:, 0]), 0.8) * math.sqrt(n_rows) > WIDESPREAD_Z:
+        if np.count_nonzero(slopes > WIDESPREAD_Z / math.sqrt(n_rows)) > len(codes) / 5:
             continue
-        unrelated = np.abs(overlap).max(axis=1) < relative
-        own[unrelated] -= slope * overlap[unrelated]
-        own_unexplained[unrelated] -= slope**2
+        applied = slope * (np.maximum(slopes, bends) < relative)
+        own -= applied[:, None] * overlap
+        own_unexplained -= applied**2
     chi_squared = n_rows * own**2 / np.maximum(own_unexplained, 1e-3)[:, None]
     return np.sqrt(np.maximum(chi_squared[:, 0], chi_squared[:, 1] - BEND_HANDICAP))
 

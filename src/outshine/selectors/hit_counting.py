@@ -169,7 +169,9 @@ def decide(
     }
     reasons = [
         f"Beat the shadows in {hits} of {rounds} rounds, {verdicts[decision]}."
-        for hits, rounds, decision in zip(tally.hits, n_rounds, decisions, strict=True)
+        for hits, rounds, decision in zip(
+            tally.hits.tolist(), n_rounds.tolist(), decisions.tolist(), strict=True
+        )
     ]
     if rough_fix:
         unsettled = np.flatnonzero(decisions == TENTATIVE)
@@ -177,7 +179,11 @@ def decide(
         decisions[unsettled] = np.where(passes, CONFIRMED, REJECTED)
         for j, passed in zip(unsettled, passes, strict=True):
             reasons[j] += f" Rough fix: its median {'beats' if passed else 'does not beat'} theirs."
-    importance = np.nanmedian(tally.history, axis=0)
+    # A median of each column's own rounds. Gaps sort last, and `nanmedian` is slow on wide tables.
+    middle = [(n_rounds - 1) // 2, n_rounds // 2]
+    importance = np.take_along_axis(np.sort(tally.history, axis=0), np.array(middle), 0).mean(
+        axis=0
+    )
     published = Selection(
         method=method,
         names=names,

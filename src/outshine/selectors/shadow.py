@@ -167,7 +167,7 @@ class ShadowSelector(RowAwareSelector):
             f"Outshines the shadows ({name} = {value:.2g})."
             if kept
             else f"Does not stand out from the shadows ({name} = {value:.2g}, above {level:g})."
-            for value, kept in zip(values, support, strict=True)
+            for value, kept in zip(values.tolist(), support.tolist(), strict=True)
         )
 
 

@@ -65,7 +65,7 @@ class ShortlistSelector(RowAwareSelector):
         keep: Sequence[str | int] = (),
         n_trees: int = 30,
         time: TimeOption = None,
-        random_state: RandomState = 0,
+        random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:

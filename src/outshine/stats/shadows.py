@@ -28,7 +28,7 @@ class ShadowRows(NamedTuple):
 
 def draw_shadow_rows(structure: Structure, n_rows: int, rng: np.random.Generator) -> ShadowRows:
     if structure.groups is not None:
-        return _swap_groups(structure.groups, structure.time, rng)
+        return _GroupSwap(structure.groups, structure.time)(rng)
     if structure.time is None:
         rows = rng.permutation(n_rows)
     else:
@@ -82,8 +82,10 @@ class Shuffler:
         lines = [slice(start, start + side) for start in range(0, n_columns, side)]
         files = [slice(start, None, side) for start in range(side)]
         shadows = columns.copy()
+        groups, time = self.structure.groups, self.structure.time
+        swap = None if groups is None else _GroupSwap(groups, time)  # laid out once
         for span in lines + files:
-            source = draw_shadow_rows(self.structure, n_rows, rng)
+            source = swap(rng) if swap else draw_shadow_rows(self.structure, n_rows, rng)
             shadows[span] = _gather(shadows[span], self.group_level[span], source)
         return shadows
 
@@ -119,26 +121,33 @@ def _shift_blocks(rows: Indices, memory: int, rng: np.random.Generator) -> Indic
     return np.concatenate([blocks[k] for k in rng.permutation(n_blocks)])
 
 
-def _swap_groups(groups: Indices, time: Indices | None, rng: np.random.Generator) -> ShadowRows:
-    """Give each group another group's rows.
+class _GroupSwap:
+    """Gives each group another group's rows.
 
     Those rows are rotated and not shuffled, which keeps any order among them. With a time, all
     groups rotate alike, which also keeps what they share at one moment.
     """
-    members = np.argsort(groups, kind="stable") if time is None else np.lexsort((time, groups))
-    sizes = np.bincount(groups)
-    starts = np.cumsum(sizes) - sizes
-    place = np.empty(len(groups), dtype=np.intp)
-    place[members] = np.arange(len(groups)) - np.repeat(starts, sizes)
 
-    anyone = rng.permutation(len(sizes))
-    band = _size_bands(sizes)
-    alike = np.empty(len(sizes), dtype=np.intp)
-    alike[np.argsort(band, kind="stable")] = anyone[np.argsort(band[anyone], kind="stable")]
-    turn = rng.random(len(sizes))[groups] if time is None else rng.random()
-    donor = alike[groups]
-    rotated = (place + (turn * sizes[donor]).astype(np.intp)) % sizes[donor]
-    return ShadowRows(members[starts[anyone[groups]]], members[starts[donor] + rotated])
+    def __init__(self, groups: Indices, time: Indices | None) -> None:
+        self.groups, self.in_step = groups, time is not None
+        self.members = np.lexsort((groups,) if time is None else (time, groups))
+        self.sizes = np.bincount(groups)
+        self.starts = np.cumsum(self.sizes) - self.sizes
+        self.place = np.empty(len(groups), dtype=np.intp)
+        self.place[self.members] = np.arange(len(groups)) - np.repeat(self.starts, self.sizes)
+        self.band = _size_bands(self.sizes)
+        self.by_band = np.argsort(self.band, kind="stable")
+
+    def __call__(self, rng: np.random.Generator) -> ShadowRows:
+        groups, sizes = self.groups, self.sizes
+        anyone = rng.permutation(len(sizes))
+        alike = np.empty(len(sizes), dtype=np.intp)
+        alike[self.by_band] = anyone[np.argsort(self.band[anyone], kind="stable")]
+        turn = rng.random() if self.in_step else rng.random(len(sizes))[groups]
+        donor = alike[groups]
+        rotated = (self.place + (turn * sizes[donor]).astype(np.intp)) % sizes[donor]
+        between, within = self.starts[anyone[groups]], self.starts[donor] + rotated
+        return ShadowRows(self.members[between], self.members[within])
 
 
 def _size_bands(sizes: Indices) -> Indices:

@@ -136,8 +136,6 @@ def _named(wanted: str, *, in_chain: bool = False) -> Link:
         ) from None
     home = METHODS[name]
     selector = getattr(import_module(f"outshine.selectors.{home.module}"), home.class_name)()
-    if "random_state" in selector.get_params(deep=False):
-        selector.set_params(random_state=None)  # the job's seed fills it in
     if name == "correlation" and in_chain:
         selector.set_params(strategy="order")
     if name == "rfe":
