@@ -46,13 +46,20 @@ def generate(n_rows, n_columns, seed=0):
 
 
 def timed(job, repeats=3):
-    """Return the median seconds of `job()`, and its last result."""
+    """Return the median seconds of `job()`, and its last result. A slow job runs once."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
         result = job()
         seconds.append(time.perf_counter() - start)
+        if seconds[0] > 45:
+            break
     return median(seconds), result
+
+
+def in_turns(*jobs, repeats=5):
+    """Return each job's median seconds. Taking turns shares out a machine's slow spells."""
+    return np.median([[timed(job, 1)[0] for job in jobs] for _ in range(repeats)], axis=0)
 
 
 def header(*cells):

@@ -9,7 +9,7 @@ from functools import partial
 import numba
 import numpy as np
 import pandas as pd
-from common import header, load, parser_with_data, row, timed
+from common import header, in_turns, load, parser_with_data, row, timed
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import mutual_info_classif
 from threadpoolctl import threadpool_limits
@@ -31,7 +31,7 @@ def read_at_random(values, places):
 
 def forest(data):
     X, y, _ = load(data, "madelon")
-    problem, n_trees, n_candidates = pose_problem(X, y), 500, int(X.shape[1] ** 0.5)
+    problem, n_trees, n_candidates = pose_problem(X, y), 200, int(X.shape[1] ** 0.5)
     places = np.random.default_rng(0).integers(X.size, size=10**7, dtype=np.uint32)
     read = timed(partial(read_at_random, np.ones(X.size, np.uint8), places), 5)[0] / len(places)
 
@@ -41,9 +41,9 @@ def forest(data):
     header("Depth", "outshine, s", "scikit-learn, s", "Ratio", "ns per row and candidate", "Reads")
     for depth in (7, None):
         settings = Settings(n_candidates, len(y), depth or len(y))
-        ours, grown = timed(partial(grow_forest, sample, settings, n_trees, 0), 5)
+        grow = partial(grow_forest, sample, settings, n_trees, 0)
         peer = RandomForestClassifier(n_trees, max_depth=depth, max_features=n_candidates)
-        theirs = timed(partial(peer.fit, X, y))[0]
+        (ours, theirs), grown = in_turns(grow, partial(peer.fit, X, y)), grow()
         # A bootstrap's draws fall on 63% as many rows.
         draws = sum(trees.weight[trees.column != LEAF].sum() for trees in grown)
         each = ours / (draws * (1 - 1 / np.e) * n_candidates)
@@ -76,7 +76,7 @@ def threads(data):
         X, y, _ = load(data, name)
         for method in (outshine.ShadowSelector, outshine.BorutaSelector):
             fits = [partial(method(random_state=0, n_jobs=n).fit, X, y) for n in (1, 2)]
-            one, two = (timed(fit)[0] for fit in fits)
+            one, two = in_turns(*fits)
             row(name, f"`{method.__name__}`", f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}")
 
 

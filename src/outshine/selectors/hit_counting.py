@@ -153,7 +153,7 @@ def fewest_rows_to_split(n_rows: int) -> int:
 
 def count_trees(n_rows: int, n_columns: int) -> int:
     """Enough to try each column as often, however many there are; more where trees are cheap."""
-    return max(48, round(6 * (2 * n_columns) ** 0.5), min(200, 40_000 // n_rows))
+    return max(48, round(5 * (2 * n_columns) ** 0.5), min(200, 40_000 // n_rows))
 
 
 def decide(
