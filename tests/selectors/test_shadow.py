@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 
 from outshine import InputError, ShadowSelector
 from outshine.core.problem import pose_problem
+from outshine.importance import evidence
 from outshine.importance.evidence import Survey
 
 
@@ -83,6 +84,17 @@ def test_finds_what_no_correlation_shows():
     y = 2 * np.sign(X.a * X.b) + X.c**2 + 2 * X.shop.isin(["q", "t", "v"]) + 2 * X.gaps.isna()
     selector = ShadowSelector(fwer=0.05, random_state=0).fit(X, y)
     assert list(selector.get_feature_names_out()) == ["a", "b", "c", "shop", "gaps"]
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_a_tall_table_is_sampled_anew_in_each_round(classes, monkeypatch):
+    monkeypatch.setattr(evidence, "MAX_ROWS_PER_TREE", 400)
+    monkeypatch.setattr(evidence, "ROUND_CELLS", 8000)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 8))
+    y = X[:, 0] + 2 * X[:, 1] * X[:, 2] + rng.normal(size=5000)
+    selector = ShadowSelector(fwer=0.05, random_state=0).fit(X, y > 3 if classes else y)
+    assert list(selector.get_support(indices=True)) == [0, 1, 2]
 
 
 def test_weights_decide_which_rows_count():

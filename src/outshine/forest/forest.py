@@ -16,7 +16,7 @@ from outshine.forest.predicting import add_predictions
 from outshine.forest.trees import LEAF, Sample, Settings, Trees
 
 # Beyond this many rows, more trees help a forest more than more rows per tree.
-MAX_ROWS_PER_TREE = 50_000
+MAX_ROWS_PER_TREE = 25_000
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,20 +13,26 @@ from outshine.core.problem import Problem
 from outshine.core.seeds import draw_seed
 from outshine.core.table import Table
 from outshine.forest.binning import bin_table
-from outshine.forest.forest import default_settings, gain_importance, grow_forest, make_sample
+from outshine.forest.forest import (
+    MAX_ROWS_PER_TREE,
+    default_settings,
+    gain_importance,
+    grow_forest,
+    make_sample,
+)
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.lanes import LANES
 from outshine.forest.trees import Sample, Settings
 from outshine.forest.trends import bin_scores, trend_strengths
-from outshine.importance.rounds import Round, as_round, sample_rows
+from outshine.importance.forest_source import take_rows
+from outshine.importance.rounds import Round, as_round, sample_rows, thin_rows
 from outshine.stats.shadows import Shuffler
 
 MAX_DEPTH = 7
 N_FAVOURITES = 12
 IMPORTANCE_TREES = 100
-# A round of a tall table takes as many rows as make this many cells, and never fewer than this.
+# A round of a tall table takes as many rows as make this many cells. Its trees may take fewer.
 ROUND_CELLS = 50_000_000
-MIN_ROUND_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +91,15 @@ class Survey:
         """Return the two statistics of each column, blind to which are shadows."""
         rng, n_columns = np.random.default_rng(seed), len(sample.codes)
         tally = np.zeros((n_columns, 2))
-        for settings, count in _stages(sample, self.n_trees):
+        fewer = sample
+        if len(sample.y) > MAX_ROWS_PER_TREE:
+            classes = sample.y.astype(np.intp) if sample.n_classes else None
+            fewer = take_rows(sample, thin_rows(len(sample.y), classes, MAX_ROWS_PER_TREE, rng))
+        for settings, count in _stages(fewer, self.n_trees):
             ranking = np.lexsort((rng.random(n_columns), -_strength(tally)))
-            for seeds in seed_batches(sample, settings, count, draw_seed(rng)):
+            for seeds in seed_batches(fewer, settings, count, draw_seed(rng)):
                 stop_if_abandoned()
-                grow_trees(sample, settings, seeds, tally, ranking)
+                grow_trees(fewer, settings, seeds, tally, ranking)
         return np.array([_strength(tally), self._on_its_own(sample)])
 
     def _on_its_own(self, sample: Sample) -> Floats:
@@ -107,7 +117,7 @@ def _strength(tally: Floats) -> Floats:
 
 
 def _rows_per_round(sample: Sample) -> int:
-    return min(len(sample.y), max(MIN_ROUND_ROWS, ROUND_CELLS // len(sample.codes)))
+    return min(len(sample.y), max(MAX_ROWS_PER_TREE, ROUND_CELLS // len(sample.codes)))
 
 
 def _candidates(n_columns: int, times_root: int) -> int:

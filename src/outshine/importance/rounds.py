@@ -76,13 +76,16 @@ def describe(importance: str, model: str) -> str:
 
 
 def sample_rows(problem: Problem, limit: int, rng: np.random.Generator) -> Indices:
-    """Return at most `limit` rows, in order. Rare classes are thinned last."""
-    n_rows = problem.table.n_rows
+    classes = problem.target.codes if problem.target.is_classification else None
+    return thin_rows(problem.table.n_rows, classes, limit, rng)
+
+
+def thin_rows(n_rows: int, codes: Indices | None, limit: int, rng: np.random.Generator) -> Indices:
+    """Return at most `limit` rows, in order. Rare classes in `codes` are thinned last."""
     if n_rows <= limit:
         return np.arange(n_rows)
-    if not problem.target.is_classification:
+    if codes is None:
         return np.sort(rng.choice(n_rows, limit, replace=False))
-    codes = problem.target.codes
     counts = np.bincount(codes)
     chosen = []
     for place, label in enumerate(np.argsort(counts, kind="stable")):
