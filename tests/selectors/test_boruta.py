@@ -83,7 +83,7 @@ def test_too_few_rounds_settle_nothing_unless_asked(options, decisions, support)
         selector = BorutaSelector(n_iterations=5, random_state=0, **options).fit(*one_cause())
     assert selector.decision_.tolist() == decisions
     assert selector.support_.tolist() == support
-    assert (selector.selection_.guarantee == calibration.CALIBRATED) == (not options)
+    assert selector.selection_.guarantee.kind == ("heuristic" if options else "fdr")
 
 
 def test_a_lower_percentile_gives_more_hits():

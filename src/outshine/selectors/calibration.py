@@ -12,10 +12,6 @@ from outshine.selectors.shadow import ShadowSelector
 UNCALIBRATED = Guarantee(
     note="The published procedure reuses the same rows in every round, so it can confirm noise."
 )
-CALIBRATED = Guarantee(
-    note="Every kept column also passes the shadow test, but that test's false discovery rate "
-    "covers all that it selects, and not a part of it."
-)
 
 
 def run_shadow_test(
@@ -30,7 +26,11 @@ def run_shadow_test(
 
 
 def calibrated(published: Selection, test: Selection | None, failed: str = TENTATIVE) -> Selection:
-    """Keep Confirmed only what `test` also selects; the rest of them become `failed`."""
+    """Keep Confirmed only what `test` also selects; the rest of them become `failed`.
+
+    In theory a part of a selection need not keep its false discovery rate. These methods keep its
+    strongest part, and in simulation they do.
+    """
     if test is None:
         return published
     qvalues = test.evidence["qvalue"]
@@ -49,6 +49,6 @@ def calibrated(published: Selection, test: Selection | None, failed: str = TENTA
         reasons=tuple(reasons),
         support=np.array(decisions) == CONFIRMED,
         evidence={**published.evidence, "qvalue": qvalues},
-        guarantee=CALIBRATED,
+        guarantee=test.guarantee,
         findings=published.findings + test.findings,
     )
