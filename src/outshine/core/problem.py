@@ -32,6 +32,10 @@ class Problem:
             return np.asarray(given)
         return np.flatnonzero(np.isin(self.kept_rows, given))
 
+    def without_columns(self) -> "Problem":
+        """Let go of the table's values, so that they are not sent to a cluster once binned."""
+        return replace(self, table=Table.of(np.empty((self.table.n_rows, 0)), ()))
+
     def take(
         self, rows: Indices | Mask | None = None, columns: Indices | Mask | None = None
     ) -> "Problem":

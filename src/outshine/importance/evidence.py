@@ -1,7 +1,7 @@
 """The default evidence of the shadow test: a survey by shallow trees, and trends."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -11,7 +11,6 @@ from outshine.core.arrays import Floats
 from outshine.core.parallel import stop_if_abandoned
 from outshine.core.problem import Problem
 from outshine.core.seeds import draw_seed
-from outshine.core.table import Table
 from outshine.forest.binning import bin_table
 from outshine.forest.forest import (
     MAX_ROWS_PER_TREE,
@@ -52,7 +51,7 @@ class Survey:
         if not sample.n_classes:  # so that neither outliers nor the target's scale matter
             sample = sample._replace(y=ndtri(rankdata(sample.y) / (len(sample.y) + 1)) / 4)
         return cls(
-            replace(problem, table=Table.of(np.empty((problem.table.n_rows, 0)), ())),
+            problem.without_columns(),
             sample,
             Shuffler.of(codes, problem.structure),
             bin_scores(codes, bins.n_bins, bins.categorical),

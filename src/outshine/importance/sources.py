@@ -1,14 +1,10 @@
 """Chooses where importances come from."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from outshine.core.errors import check_choice, check_count
 from outshine.core.problem import Problem
-from outshine.core.table import Table
 from outshine.forest.binning import bin_table
 from outshine.forest.forest import default_settings, make_sample
 from outshine.forest.trees import Sample, Settings
@@ -41,6 +37,6 @@ def make_source(
         check_estimator(estimator, problem)
         return EstimatorSource(problem, estimator, shuffler_for(problem), importance, n_trees)
     bins, codes = bin_table(problem.table, n_jobs)
-    bare = replace(problem, table=Table.of(np.empty((problem.table.n_rows, 0)), ()))
+    bare = problem.without_columns()
     sample, shuffler = make_sample(problem, bins, codes), Shuffler.of(codes, problem.structure)
     return ForestSource(bare, sample, shuffler, importance, n_trees or DEFAULT_TREES, settings)
