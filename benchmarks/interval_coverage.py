@@ -5,11 +5,11 @@ import argparse
 import numpy as np
 from scipy.signal import lfilter
 
-from outshine.core.problem import pose_problem
-from outshine.stats.scorers import make_metric
-from outshine.study.folds import make_design
+from outshine.data.problem import pose_problem
+from outshine.models.sklearn_scorers import make_metric
 from outshine.study.methods import build_chain
-from outshine.study.procedure import Procedure
+from outshine.validation.folds import plan_scoring
+from outshine.validation.procedure import Procedure
 
 N_COLUMNS, NEW_ROWS, GROUP_ROWS = 30, 3_000, 5
 # Rows, how they depend on each other, and the effect of each of three columns beside unit noise.
@@ -42,7 +42,7 @@ def simulate(task, n_rows, kind, effect, rng):
 
 def is_covered(procedure, seen, new, rng):
     metric = make_metric(None, seen)
-    design = make_design(seen, metric, None, None, rng)
+    design = plan_scoring(seen, metric, None, None, rng)
     pairs = [(seen.take(train), seen.take(test)) for train, test in design.folds]
     *forecasts, final = (
         procedure.forecast(train, test, procedure.select(train))

@@ -15,9 +15,9 @@ from sklearn.feature_selection import mutual_info_classif
 from threadpoolctl import threadpool_limits
 
 import outshine
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.forest.binning import bin_table
-from outshine.forest.forest import grow_forest, make_sample
+from outshine.forest.forest import grow_forest, make_training_set
 from outshine.forest.trees import LEAF, Settings
 
 
@@ -36,7 +36,7 @@ def forest(data):
     read = timed(partial(read_at_random, np.ones(X.size, np.uint8), places), 5)[0] / len(places)
 
     binning, binned = timed(partial(bin_table, problem.table), 5)
-    sample = make_sample(problem, *binned)
+    sample = make_training_set(problem, *binned)
 
     header("Depth", "outshine, s", "scikit-learn, s", "Ratio", "ns per row and candidate", "Reads")
     for depth in (7, None):

@@ -16,7 +16,7 @@ from common import generate, header, row
 from scipy import sparse
 
 import outshine
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.forest.forest import fit_forest
 from outshine.forest.trees import Settings
 

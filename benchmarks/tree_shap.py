@@ -15,7 +15,7 @@ from sklearn.datasets import make_friedman1
 
 from outshine import BorutaSHAP
 from outshine.core.arrays import Floats
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.forest.explaining import as_shap_model, shap_values
 from outshine.forest.forest import fit_forest
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from outshine.study.options import TableOptions
-from outshine.study.prepare import prepare
+from outshine.prepare.options import TableOptions
+from outshine.prepare.prepare import prepare
 
 
 def noise(n_rows=200, n_columns=4, seed=0):

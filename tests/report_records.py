@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from outshine.core.findings import Finding
-from outshine.core.records import (
-    Contender,
-    Contest,
+from outshine.results.selection import Guarantee, Selection, decisions_from
+from outshine.results.study import (
+    ComparedMethod,
+    MethodComparison,
     Randomisation,
     Shortlist,
     ShortlistEntry,
@@ -17,7 +18,6 @@ from outshine.core.records import (
     Substitute,
     Validation,
 )
-from outshine.core.selection import Guarantee, Selection, decisions_from
 
 HOSTILE = (
     "<script>window.ran = 1</script>",
@@ -147,7 +147,7 @@ def hostile_study():
 def contest():
     entries = [("shadow", 8, 0.9), ("lasso", 20, 0.89), ("vip", 3, 0.7)]
     contenders = tuple(
-        Contender(
+        ComparedMethod(
             name,
             selection(name, n_kept=n_kept),
             validation(score=score, interval=(score - 0.02, score + 0.02)),
@@ -155,4 +155,4 @@ def contest():
         )
         for name, n_kept, score in entries
     )
-    return Contest("logS", "regression", 1290, contenders)
+    return MethodComparison("logS", "regression", 1290, contenders)

@@ -5,8 +5,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 
-from outshine.core.problem import pose_problem
-from outshine.study.prepare import Prepared
+from outshine.data.problem import pose_problem
+from outshine.prepare.prepare import Prepared
 
 
 def linear(n_rows=150, n_columns=8, seed=0, effects=(2, -2), classes=0):

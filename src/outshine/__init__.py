@@ -9,12 +9,12 @@ if TYPE_CHECKING:
     from outshine.api import Comparison, Result, check, compare, load, select
     from outshine.chem.descriptors import SmilesDescriptors
     from outshine.core.errors import InputError
-    from outshine.core.selection import Selection
     from outshine.io.tables import read_table
     from outshine.report import plots
+    from outshine.results.selection import Selection
     from outshine.selectors.adjusted import AdjustedImportanceSelector
     from outshine.selectors.boruta import BorutaSelector
-    from outshine.selectors.boruta_shap import BorutaSHAP
+    from outshine.selectors.boruta_shap.selector import BorutaSHAP
     from outshine.selectors.correlation import CorrelationFilter
     from outshine.selectors.mutual_information import MutualInformationSelector
     from outshine.selectors.penalized import ElasticNetSelector, LassoSelector
@@ -58,7 +58,7 @@ __all__ = [
 # Names load on first use, so that `outshine --help` waits for neither scikit-learn nor Numba.
 _HOMES = {
     "AdjustedImportanceSelector": "selectors.adjusted",
-    "BorutaSHAP": "selectors.boruta_shap",
+    "BorutaSHAP": "selectors.boruta_shap.selector",
     "BorutaSelector": "selectors.boruta",
     "Comparison": "api",
     "CorrelationFilter": "selectors.correlation",
@@ -68,7 +68,7 @@ _HOMES = {
     "MutualInformationSelector": "selectors.mutual_information",
     "RFESelector": "selectors.rfe",
     "Result": "api",
-    "Selection": "core.selection",
+    "Selection": "results.selection",
     "ShadowSelector": "selectors.shadow",
     "ShortlistSelector": "selectors.shortlist",
     "SmilesDescriptors": "chem.descriptors",

@@ -12,8 +12,8 @@ from sklearn.linear_model import Ridge
 
 import outshine
 from outshine import InputError
-from outshine.api.models import MODELS
-from outshine.study.options import TableOptions
+from outshine.models.named import MODELS
+from outshine.prepare.options import TableOptions
 
 FAST = {"method": "univariate", "n_jobs": 1}
 

@@ -13,11 +13,11 @@ import pytest
 from shop import SIGNAL, shop_table
 
 import outshine
-from outshine.api.models import MODELS
 from outshine.chem.recipe import FEATURES, SALTS
 from outshine.cli import main, options
-from outshine.core.target import TASKS
+from outshine.data.target import TASKS
 from outshine.importance.rounds import IMPORTANCES
+from outshine.models.named import MODELS
 from outshine.study.compare import DEFAULT_METHODS
 from outshine.study.methods import METHODS
 

@@ -11,8 +11,8 @@ from joblib import parallel_config
 
 import outshine
 from outshine.core.cluster import use_scheduler
-from outshine.core.convert import as_table
 from outshine.core.parallel import run_tasks
+from outshine.data.convert import as_table
 
 distributed = pytest.importorskip("distributed")
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from outshine.core.convert import as_table
+from outshine.data.convert import as_table
 from outshine.forest.binning import MAX_BINS, MISSING, bin_table
 
 

@@ -11,10 +11,10 @@ from sklearn.datasets import load_digits, make_classification, make_friedman1
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import r2_score
 
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.forest.binning import bin_table
 from outshine.forest.draws import draw_bag
-from outshine.forest.forest import fit_forest, make_sample
+from outshine.forest.forest import fit_forest, make_training_set
 from outshine.forest.growing import grow_trees
 from outshine.forest.trees import LEAF, Settings
 
@@ -26,7 +26,7 @@ def mixed_sample(seed, n_classes, n_rows=80):
         X["colour"] = rng.choice(np.array([*"abcd", None]), n_rows)
     y = rng.permutation(n_rows) % n_classes if n_classes else rng.standard_t(2, n_rows)
     problem = pose_problem(X, y, rng.uniform(0.1, 3, n_rows), time=False)
-    return make_sample(problem, *bin_table(problem.table))
+    return make_training_set(problem, *bin_table(problem.table))
 
 
 def naive_gain(outputs, weights, left):
@@ -110,7 +110,7 @@ def test_the_tally_is_each_candidates_mean_chi_squared_over_cuts():
     y = X[:, 0] + 3 * rng.normal(size=100)
     problem = pose_problem(X, y)
     tally = np.zeros((11, 2))
-    sample = make_sample(problem, *bin_table(problem.table))
+    sample = make_training_set(problem, *bin_table(problem.table))
     grow_trees(sample, Settings(11, 0, max_depth=1), np.zeros(1, np.uint64), tally)
     expected = [
         np.mean([100 * np.corrcoef(x <= cut, y)[0, 1] ** 2 for cut in range(5)]) for x in X.T

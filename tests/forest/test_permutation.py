@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.forest.binning import bin_table
 from outshine.forest.draws import draw_bag
-from outshine.forest.forest import default_settings, make_sample, predict_codes
+from outshine.forest.forest import default_settings, make_training_set, predict_codes
 from outshine.forest.growing import grow_trees
 from outshine.forest.permutation import permutation_importance
 
 
 def sample_of(X, y, weights=None):
     problem = pose_problem(X, y, weights)
-    return make_sample(problem, *bin_table(problem.table))
+    return make_training_set(problem, *bin_table(problem.table))
 
 
 def expected_rise(tree, sample, rows, column):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.forest.explaining import as_shap_model, shap_values, sklearn_shap_values
 from outshine.forest.forest import fit_forest, predict_codes
 from outshine.forest.trees import LEAF, Settings

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy.stats import norm, rankdata
 
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.forest.binning import bin_table
-from outshine.forest.forest import make_sample
+from outshine.forest.forest import make_training_set
 from outshine.forest.trends import bin_scores, trend_strengths
 
 
 def strengths(X, y, weights=None):
     problem = pose_problem(X, y, weights)
-    sample = make_sample(problem, *bin_table(problem.table))
+    sample = make_training_set(problem, *bin_table(problem.table))
     return trend_strengths(sample, bin_scores(sample.codes, sample.n_bins, sample.categorical))
 
 

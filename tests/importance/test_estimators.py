@@ -22,10 +22,10 @@ from sklearn.tree import DecisionTreeRegressor
 from xgboost import XGBClassifier, XGBRegressor
 
 from outshine.core.errors import InputError
-from outshine.core.problem import pose_problem
-from outshine.importance.models import Design
+from outshine.data.problem import pose_problem
 from outshine.importance.rounds import IMPORTANCES, Plan
 from outshine.importance.sources import make_source
+from outshine.models.adapter import ModelMatrix
 
 LIBRARIES = {
     "scikit-learn": (RandomForestRegressor, RandomForestClassifier),
@@ -77,7 +77,8 @@ def test_every_library_finds_the_signal_and_leaves_no_trace(
 def test_gaps_and_categories_stay_native_only_where_the_model_takes_them():
     table = mixed_problem().table.take(columns=np.array([1, 2]))
     booster, forest, linear = (
-        Design.of(table, model) for model in (LGBMRegressor(), RandomForestRegressor(), Ridge())
+        ModelMatrix.of(table, model)
+        for model in (LGBMRegressor(), RandomForestRegressor(), Ridge())
     )
     assert booster.categorical.tolist() == [True, False]
     assert forest.owners.tolist() == linear.owners.tolist() == [0, 0, 0, 0, 1]

@@ -5,7 +5,7 @@ import pytest
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
 
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.importance import estimator_source, forest_source
 from outshine.importance.rounds import IMPORTANCES, Plan, sample_rows
 from outshine.importance.sources import make_source

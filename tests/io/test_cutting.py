@@ -9,7 +9,7 @@ import pytest
 
 from outshine.core.errors import InputError
 from outshine.core.spreadsheet import neutralised, restored
-from outshine.io.cutting import read_cut
+from outshine.io.cutting import read_extract
 
 TEXT = (
     "Title\nextra,x,ID,big,version,\n"
@@ -21,7 +21,7 @@ TEXT = (
 
 
 def test_text_keeps_every_row_and_cell(saved):
-    cut = read_cut(saved(TEXT), ["big", "x"], ["id", "absent"])
+    cut = read_extract(saved(TEXT), ["big", "x"], ["id", "absent"])
     expected = b"id,big,x\r\n007,9007199254740993,1.10\r\n008,1,NA\r\n x ,,-999\r\n,,\r\n"
     assert cut.to_bytes("out.csv") == expected
     assert gzip.decompress(cut.to_bytes("out.tsv.gz")) == expected.replace(b",", b"\t")
@@ -30,7 +30,7 @@ def test_text_keeps_every_row_and_cell(saved):
 
 
 def test_parquet_output_has_numbers_where_nothing_is_lost(saved):
-    cut = read_cut(saved(TEXT), ["x", "ID", "big", "version"])
+    cut = read_extract(saved(TEXT), ["x", "ID", "big", "version"])
     assert pq.read_table(io.BytesIO(cut.to_bytes("out.parquet"))).to_pydict() == {
         "x": [1.1, None, -999, None],
         "ID": ["007", "008", " x ", ""],
@@ -50,7 +50,7 @@ def test_parquet_input_keeps_its_types(tmp_path):
         }
     )
     pq.write_table(table, tmp_path / "in.parquet")
-    cut = read_cut(tmp_path / "in.parquet", table.column_names)
+    cut = read_extract(tmp_path / "in.parquet", table.column_names)
     assert pq.read_table(io.BytesIO(cut.to_bytes("out.parquet"))).equals(table)
     assert cut.to_bytes("out.csv").splitlines()[1:] == [
         b"4611686018427387905,0.1,1,a,[1]",
@@ -59,7 +59,7 @@ def test_parquet_input_keeps_its_types(tmp_path):
 
 
 def test_computed_columns_follow_the_dialect(saved):
-    cut = read_cut(saved(";;x\n;CC;-2,60\n;C;3\n"), ["Unnamed: 0", "x"])
+    cut = read_extract(saved(";;x\n;CC;-2,60\n;C;3\n"), ["Unnamed: 0", "x"])
     cut = cut.with_numbers(["w"], np.array([[0.1 + 0.2], [np.nan]])).take(["w", "x"])
     assert cut.to_bytes("out.csv") == b"w;x\r\n0,30000000000000004;-2,60\r\n;3\r\n"
     assert cut.to_pandas()["x"].tolist() == [-2.6, 3]
@@ -67,17 +67,17 @@ def test_computed_columns_follow_the_dialect(saved):
 
 def test_workbook_input(tmp_path):
     pd.DataFrame({"id": ["007", "8"], "x": [1.234, 2]}).to_excel(tmp_path / "in.xlsx", index=False)
-    cut = read_cut(tmp_path / "in.xlsx", ["x", "id"])
+    cut = read_extract(tmp_path / "in.xlsx", ["x", "id"])
     assert cut.to_bytes("out.csv") == b"x,id\r\n1.234,007\r\n2,8\r\n"
 
 
 def test_refusals(saved):
     with pytest.raises(InputError, match="lacks 2 of the columns needed: 'p', 'q'"):
-        read_cut(saved(TEXT), ["x", "p", "q"])
+        read_extract(saved(TEXT), ["x", "p", "q"])
     with pytest.raises(InputError, match="'NC'"):
-        read_cut(saved("nC,y\n1,2\n"), ["nC", "NC"])
+        read_extract(saved("nC,y\n1,2\n"), ["nC", "NC"])
     with pytest.raises(InputError, match=r"out\.xlsx"):
-        read_cut(saved(TEXT), ["x"]).to_bytes("out.xlsx")
+        read_extract(saved(TEXT), ["x"]).to_bytes("out.xlsx")
 
 
 @pytest.mark.parametrize("cell", ["=cmd", "+A1", "-1+A1", "@SUM(1)", "\t=1", " =1", "-logP"])

@@ -10,8 +10,8 @@ import pytest
 from outshine.core import records
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
-from outshine.core.selection import Guarantee, Selection
 from outshine.io.stored import columns_csv, read_study, to_json
+from outshine.results.selection import Guarantee, Selection
 
 FIXTURE = Path(__file__).with_name("selection-format-1.json")
 FINDING = Finding("identifier", "id", "'id' is an identifier.")

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from outshine import plots
 from outshine.core.errors import InputError
-from outshine.core.records import Step
+from outshine.results.study import Step
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Glyph")
 

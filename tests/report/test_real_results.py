@@ -8,11 +8,11 @@ import outshine
 from outshine import plots
 from outshine.core.errors import InputError
 from outshine.io.stored import read_study, to_json
+from outshine.prepare.options import TableOptions
+from outshine.prepare.prepare import prepare
 from outshine.report.listing import study_listing
 from outshine.report.page import render_page
 from outshine.report.wording import methods_paragraph
-from outshine.study.options import TableOptions
-from outshine.study.prepare import prepare
 from outshine.study.select import run_study
 
 

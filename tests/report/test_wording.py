@@ -8,10 +8,10 @@ import report_records as records
 from hypothesis import given
 from hypothesis import strategies as st
 
-from outshine.core.records import Molecules, Step
-from outshine.core.selection import Guarantee
 from outshine.report.labels import score_text, shortened
 from outshine.report.wording import contest_verdict, methods_paragraph, verdict
+from outshine.results.selection import Guarantee
+from outshine.results.study import Molecules, Step
 
 
 def said(chosen=None, **changes):

@@ -10,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from outshine import BorutaSHAP, InputError
-from outshine.core.problem import pose_problem
-from outshine.selectors.trial_splits import Anomalies, TrialSplitter
+from outshine.data.problem import pose_problem
+from outshine.selectors.boruta_shap.trial_splits import Anomalies, TrialSplitter
 
 NAMES = ["x", "shadow_x", "=cmd()", "$a^$"]
 SHADOWS = ["Max_Shadow", "Min_Shadow", "Mean_Shadow", "Median_Shadow"]

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from sklearn.utils.validation import has_fit_parameter
 
 import outshine
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 
 WEIGHTS_ARE_NOT_COPIES = (
     "A weighted row is shuffled, sampled and split as one row, and its copies as several."

@@ -32,7 +32,7 @@ from outshine import (
     RFESelector,
     VarianceFilter,
 )
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 
 FILTERS = ["VarianceFilter", "CorrelationFilter"]
 SUPERVISED = [name for name in NAMES if name not in FILTERS]

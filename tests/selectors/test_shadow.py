@@ -7,9 +7,9 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.linear_model import Ridge
 
 from outshine import InputError, ShadowSelector
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.importance import evidence
-from outshine.importance.evidence import Survey
+from outshine.importance.gain_and_trend import GainAndTrendSource
 
 
 def independent(rng):
@@ -65,7 +65,7 @@ def test_swapping_columns_and_shadows_changes_nothing():
     """Ties are where a bias by position would show, so here every column is its own shadow."""
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, size=(60, 12))
-    survey = Survey.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
+    survey = GainAndTrendSource.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
     sample = survey.with_shadows(rng)._replace(codes=np.tile(survey.sample.codes, (2, 1)))
     rounds = [survey.measure(sample, seed) for seed in range(0, 400, 2)]
     trees, trends = np.transpose(rounds, (1, 0, 2))

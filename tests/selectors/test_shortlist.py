@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from study_tables import linear
 
 from outshine.core.errors import InputError
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.selectors.shortlist import ShortlistSelector
 
 seeded = partial(ShortlistSelector, random_state=0)

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from outshine import InputError
-from outshine.core.problem import pose_problem
+from outshine.data.problem import pose_problem
 from outshine.stats.splits import complementary_halves, holdout, make_folds
 
 

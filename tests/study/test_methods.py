@@ -7,8 +7,8 @@ from study_tables import linear
 
 import outshine
 from outshine.core.errors import InputError
-from outshine.core.problem import pose_problem
-from outshine.core.records import Step
+from outshine.data.problem import pose_problem
+from outshine.results.study import Step
 from outshine.study.methods import METHODS, build_chain, parse_settings
 
 

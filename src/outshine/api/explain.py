@@ -3,9 +3,9 @@
 import math
 
 from outshine.core.errors import find_name
-from outshine.core.records import ShortlistEntry, Study
 from outshine.report.labels import counted, evidence_name
 from outshine.report.listing import number_text
+from outshine.results.study import ShortlistEntry, Study
 
 
 def explain(study: Study, wanted: str) -> str:

@@ -7,14 +7,14 @@ from collections import Counter
 from typing import Any
 
 from outshine.core.findings import Finding
-from outshine.core.records import Contest, Validation
-from outshine.core.selection import Guarantee
 from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import encode
 from outshine.io.stored import FORMAT
+from outshine.results.selection import Guarantee
+from outshine.results.study import MethodComparison, Validation
 
 
-def votes(contest: Contest) -> dict[str, list[bool]]:
+def votes(contest: MethodComparison) -> dict[str, list[bool]]:
     """For each column that any method kept, whether each did. Those that most kept come first."""
     selected = [entry.selection.selected for entry in contest.contenders]
     kept = [set(names) for names in selected]
@@ -22,7 +22,7 @@ def votes(contest: Contest) -> dict[str, list[bool]]:
     return {name: [name in names for names in kept] for name, _ in counts.most_common()}
 
 
-def votes_csv(contest: Contest) -> str:
+def votes_csv(contest: MethodComparison) -> str:
     rows = [["column", "methods", *(entry.name for entry in contest.contenders)]]
     rows += [[name, str(sum(kept)), *map(str, kept)] for name, kept in votes(contest).items()]
     text = io.StringIO()
@@ -30,7 +30,7 @@ def votes_csv(contest: Contest) -> str:
     return text.getvalue()
 
 
-def contest_json(contest: Contest) -> str:
+def contest_json(contest: MethodComparison) -> str:
     methods = [
         {
             "name": entry.name,

@@ -10,22 +10,22 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from outshine.api.models import check_model_name, resolve_model
 from outshine.api.results import Checkup, Comparison, Result
 from outshine.core.cluster import use_scheduler
 from outshine.core.parallel import count_threads
-from outshine.core.problem import Problem
 from outshine.core.progress import show_progress, track
-from outshine.study.compare import DEFAULT_METHODS, run_contest
-from outshine.study.methods import build_chain, build_chains
-from outshine.study.options import TableOptions
-from outshine.study.prepare import (
+from outshine.data.problem import Problem
+from outshine.models.named import check_model_name, resolve_model
+from outshine.prepare.options import TableOptions
+from outshine.prepare.prepare import (
     Prepared,
     check_held_out_file,
     check_table,
     prepare,
     prepare_held_out,
 )
+from outshine.study.compare import DEFAULT_METHODS, run_comparison
+from outshine.study.methods import build_chain, build_chains
 from outshine.study.select import check_options, run_study
 
 Names: TypeAlias = Sequence[str] | str
@@ -173,7 +173,7 @@ def compare(
     if isinstance(given, list | tuple) and given:
         build_chains(given, parameters, fdr=fdr, fwer=fwer, importance=importance)
     with _job(arguments) as (prepared, held_out_problem):
-        contest = run_contest(
+        contest = run_comparison(
             prepared,
             methods,
             parameters=parameters,

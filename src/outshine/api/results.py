@@ -13,15 +13,15 @@ from outshine.api.explain import explain
 from outshine.api.layout import Layout
 from outshine.api.reuse import SelectedColumns, cut_file
 from outshine.core.findings import Finding
-from outshine.core.records import SET_ASIDE, Contest, Study, Validation
-from outshine.core.selection import Selection
-from outshine.core.target import Task
+from outshine.data.target import Task
 from outshine.io import stored
 from outshine.io.cutting import check_output_name
 from outshine.io.writing import PathLike, check_outputs, write_files
+from outshine.prepare.prepare import Prepared
 from outshine.report import page
 from outshine.report.wording import methods_paragraph
-from outshine.study.prepare import Prepared
+from outshine.results.selection import Selection
+from outshine.results.study import SET_ASIDE, MethodComparison, Study, Validation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -153,7 +153,7 @@ def load(folder: PathLike) -> Result:
 class Comparison:
     """What `compare` found. `contest` is the whole record."""
 
-    contest: Contest
+    contest: MethodComparison
     inputs: tuple[Path, ...] = ()
 
     FILES = ("comparison.json", "comparison.csv", "comparison.html")

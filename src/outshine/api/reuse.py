@@ -14,10 +14,10 @@ from sklearn.utils import Tags, check_array
 from outshine.chem.descriptors import recompute
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
-from outshine.core.records import Molecules, Study
-from outshine.io.cutting import Cut, match_names, read_cut
+from outshine.io.cutting import ColumnExtract, match_names, read_extract
 from outshine.io.frames import FRAME_NAME, checked_names
 from outshine.io.writing import PathLike
+from outshine.results.study import Molecules, Study
 
 
 class SelectedColumns(TransformerMixin, BaseEstimator):
@@ -128,7 +128,7 @@ def cut_file(
     sheet: str | int | None = None,
     encoding: str | None = None,
     n_jobs: int | None = None,
-) -> tuple[Cut, tuple[Finding, ...]]:
+) -> tuple[ColumnExtract, tuple[Finding, ...]]:
     """Read the identifiers that the file has, the selected columns, and those in `keep`."""
     names = _chosen(study, shortlist)
     molecules = _recipe(study, names)
@@ -139,7 +139,7 @@ def cut_file(
     computed, needed = _sources(names, molecules)
     carried = [*study.identifiers, *([smiles] if smiles else [])]
     wanted = [*needed, *(name for name in keep if name not in computed)]
-    cut = read_cut(path, wanted, carried, sheet=sheet, encoding=encoding)
+    cut = read_extract(path, wanted, carried, sheet=sheet, encoding=encoding)
     if not cut.names:
         raise InputError(
             "No column was selected and the table has no identifiers, so there is nothing to write."

@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from outshine.api.exports import votes
 from outshine.api.layout import Field, Layout
 from outshine.core.findings import Finding
-from outshine.core.records import FORCED, Contest, Study
-from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE
 from outshine.report import wording
 from outshine.report.labels import (
     capitalised,
@@ -18,6 +16,8 @@ from outshine.report.labels import (
     score_text,
 )
 from outshine.report.listing import number_text
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE
+from outshine.results.study import FORCED, MethodComparison, Study
 
 # What a screen shows. A pipe gets every selected column, and every finding.
 SCREEN_ROWS = 20
@@ -44,7 +44,7 @@ def study_view(study: Study, layout: Layout, top: int | None = None) -> Layout:
     return layout
 
 
-def contest_view(contest: Contest, layout: Layout, top: int | None = None) -> Layout:
+def contest_view(contest: MethodComparison, layout: Layout, top: int | None = None) -> Layout:
     source = _opening(str(contest.provenance.get("source", "the table")))
     layout.paragraph(f"{source}: {counted(contest.n_rows, 'row')}.", "bold")
     add_task(layout, contest.target, contest.task, contest.findings)
@@ -168,7 +168,7 @@ def _first(names: Sequence[str]) -> str:
     return f"{names[0]} (+{len(names) - 1})" if len(names) > 1 else "".join(names)
 
 
-def _add_contenders(layout: Layout, contest: Contest) -> None:
+def _add_contenders(layout: Layout, contest: MethodComparison) -> None:
     entries = contest.contenders
     scores = [entry.validation for entry in entries]
     indices = [score.stability and score.stability.index for score in scores]
@@ -188,7 +188,7 @@ def _add_contenders(layout: Layout, contest: Contest) -> None:
     )
 
 
-def _add_agreement(layout: Layout, contest: Contest, top: int | None) -> None:
+def _add_agreement(layout: Layout, contest: MethodComparison, top: int | None) -> None:
     everything = list(votes(contest).items())
     shown = dict(everything[: _n_rows(layout, len(everything), top)])
     if not shown:

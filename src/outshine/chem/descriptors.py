@@ -14,11 +14,11 @@ from outshine.chem.features import features_with_gaps
 from outshine.chem.recipe import Recipe, rdkit_version
 from outshine.chem.structures import read_compounds, readable
 from outshine.core.arrays import Floats
-from outshine.core.convert import as_series
 from outshine.core.errors import InputError, listed
 from outshine.core.findings import Finding
 from outshine.core.progress import show_progress
-from outshine.core.records import Molecules
+from outshine.data.convert import as_series
+from outshine.results.study import Molecules
 
 
 class SmilesDescriptors(TransformerMixin, BaseEstimator):

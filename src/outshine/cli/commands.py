@@ -16,13 +16,13 @@ from outshine.api.views import contest_view, study_view
 from outshine.cli.decoys import count_decoys, table_with_decoys
 from outshine.cli.process import Outcome
 from outshine.core.parallel import count_threads
-from outshine.core.records import Contest, Study
 from outshine.io.cutting import check_output_name
 from outshine.io.writing import check_outputs
 from outshine.report.labels import counted
+from outshine.results.study import MethodComparison, Study
 from outshine.study.methods import parse_settings
 
-Record = TypeVar("Record", Study, Contest)
+Record = TypeVar("Record", Study, MethodComparison)
 
 # Longer lines are hard to read.
 MAX_WIDTH = 110

@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from outshine.core.selection import Selection
 from outshine.report.labels import percent
+from outshine.results.selection import Selection
 
 TARGET = "diagnosis"
 DECOYS_PER_COLUMN = 2

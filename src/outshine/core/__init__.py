@@ -1,1 +1,1 @@
-"""What every layer shares: the validated table, the records, seeds and progress."""
+"""What every layer shares: errors, findings, seeds, progress and parallel work."""

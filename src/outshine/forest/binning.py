@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.parallel import count_threads, map_threads
-from outshine.core.table import Table
+from outshine.data.table import Table
 from outshine.forest.kernel import kernel, step
 
 Codes: TypeAlias = NDArray[np.uint8]

@@ -8,12 +8,12 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import map_threads
-from outshine.core.problem import Problem
-from outshine.core.table import Table
+from outshine.data.problem import Problem
+from outshine.data.table import Table
 from outshine.forest.binning import Bins, Codes, bin_table
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.predicting import add_predictions
-from outshine.forest.trees import LEAF, Sample, Settings, Trees
+from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
 
 # Beyond this many rows, more trees help a forest more than more rows per tree.
 MAX_ROWS_PER_TREE = 25_000
@@ -45,26 +45,26 @@ def fit_forest(
     settings: Settings | None = None,
 ) -> Forest:
     bins, codes = bin_table(problem.table, n_jobs)
-    sample = make_sample(problem, bins, codes)
+    sample = make_training_set(problem, bins, codes)
     batches = grow_forest(sample, settings or default_settings(sample), n_trees, seed, n_jobs)
     return Forest(bins, batches, problem.target.is_classification, target_scale(problem))
 
 
-def make_sample(problem: Problem, bins: Bins, codes: Codes) -> Sample:
+def make_training_set(problem: Problem, bins: Bins, codes: Codes) -> TrainingSet:
     """Put a binned problem in the exact types that the kernels are compiled for."""
     target, weights = problem.target, problem.weights
-    return Sample(
+    return TrainingSet(
         codes=codes,
         n_bins=bins.n_bins,
         categorical=bins.categorical,
         y=target.values / target_scale(problem),
         n_classes=len(target.classes),
         weights=np.ones(len(target.values)) if weights is None else _relative(weights),
-        units=problem.structure.units(len(target.values)).copy(),
+        units=problem.dependence.units(len(target.values)).copy(),
     )
 
 
-def take_columns(sample: Sample, columns: Indices) -> Sample:
+def take_columns(sample: TrainingSet, columns: Indices) -> TrainingSet:
     return sample._replace(
         codes=sample.codes[columns],
         n_bins=sample.n_bins[columns],
@@ -79,7 +79,7 @@ def target_scale(problem: Problem) -> float:
     return math.ldexp(0.5, math.frexp(np.abs(problem.target.values).max())[1])
 
 
-def default_settings(sample: Sample) -> Settings:
+def default_settings(sample: TrainingSet) -> Settings:
     """Breiman's: a bootstrap, and √p candidates for classes or p / 3 for a quantity.
 
     On wide tables p / 3 is slow and gains little, so it stops at 3√p.
@@ -90,14 +90,14 @@ def default_settings(sample: Sample) -> Settings:
     return Settings(max(1, round(n_candidates)), bootstrap_draws(sample))
 
 
-def bootstrap_draws(sample: Sample) -> int:
+def bootstrap_draws(sample: TrainingSet) -> int:
     """One draw per unit, or fewer on a tall table."""
     n_units = int(sample.units.max()) + 1
     return max(1, min(n_units, n_units * MAX_ROWS_PER_TREE // len(sample.y)))
 
 
 def grow_forest(
-    sample: Sample, settings: Settings, n_trees: int, seed: int, n_jobs: int | None = None
+    sample: TrainingSet, settings: Settings, n_trees: int, seed: int, n_jobs: int | None = None
 ) -> list[Trees]:
     batches = list(seed_batches(sample, settings, n_trees, seed))
     return map_threads(lambda seeds: grow_trees(sample, settings, seeds), batches, n_jobs)

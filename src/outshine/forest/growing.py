@@ -16,7 +16,7 @@ from outshine.forest.node import (
     partition,
     summarise,
 )
-from outshine.forest.trees import LEAF, Sample, Settings, Trees
+from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
 
 # Rows times candidates per kernel call: enough to hide Python, and little enough for Ctrl-C.
 BATCH_WORK = 4_000_000
@@ -24,7 +24,7 @@ BATCH_VALUES = 2**20
 
 
 def seed_batches(
-    sample: Sample, settings: Settings, n_trees: int, seed: int
+    sample: TrainingSet, settings: Settings, n_trees: int, seed: int
 ) -> Iterator[NDArray[np.uint64]]:
     """Give each tree a seed, in batches that depend on the job alone."""
     seeds = np.random.SeedSequence(seed).generate_state(n_trees, np.uint64).astype(np.uint64)
@@ -35,7 +35,7 @@ def seed_batches(
 
 
 def grow_trees(
-    sample: Sample,
+    sample: TrainingSet,
     settings: Settings,
     seeds: NDArray[np.uint64],
     tally: Floats | None = None,
@@ -72,14 +72,14 @@ def grow_trees(
 
 
 @kernel
-def _grow(sample: Sample, settings: Settings, work: Workspace, trees: Trees) -> None:
+def _grow(sample: TrainingSet, settings: Settings, work: Workspace, trees: Trees) -> None:
     for tree in range(len(trees.seeds)):
         _grow_tree(sample, settings, work, trees, tree)
 
 
 @step
 def _grow_tree(
-    sample: Sample, settings: Settings, work: Workspace, trees: Trees, tree: int
+    sample: TrainingSet, settings: Settings, work: Workspace, trees: Trees, tree: int
 ) -> None:
     work.state[0] = trees.seeds[tree]
     n_nodes = trees.roots[tree] + 1
@@ -107,7 +107,7 @@ def _push(work: Workspace, place: int, node: int, start: int, end: int, depth: i
 
 
 @step
-def _bag_rows(sample: Sample, settings: Settings, work: Workspace) -> int:
+def _bag_rows(sample: TrainingSet, settings: Settings, work: Workspace) -> int:
     draw_bag(work.state, settings.n_draws, work.bag)
     n_rows = 0
     for row in range(len(sample.y)):
@@ -120,7 +120,7 @@ def _bag_rows(sample: Sample, settings: Settings, work: Workspace) -> int:
 
 @step
 def _split_node(
-    sample: Sample,
+    sample: TrainingSet,
     settings: Settings,
     work: Workspace,
     trees: Trees,

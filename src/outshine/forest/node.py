@@ -28,7 +28,7 @@ from outshine.forest.splitting import (
     sort_levels,
     sum_gains,
 )
-from outshine.forest.trees import LEAF, Sample, Settings
+from outshine.forest.trees import LEAF, Settings, TrainingSet
 
 # Where few columns vary, a node looks beyond its candidates, up to this many.
 MAX_EXTRA_CANDIDATES = 1024
@@ -59,7 +59,7 @@ class Workspace(NamedTuple):
     tally: Floats
 
     @classmethod
-    def for_sample(cls, sample: Sample, tally: Floats) -> "Workspace":
+    def for_sample(cls, sample: TrainingSet, tally: Floats) -> "Workspace":
         n_columns, n_rows = sample.codes.shape
         n_outputs = max(1, sample.n_classes)
         return cls(
@@ -88,7 +88,7 @@ class Workspace(NamedTuple):
 
 @step
 def summarise(
-    sample: Sample, work: Workspace, rows: Rows, value: Floats
+    sample: TrainingSet, work: Workspace, rows: Rows, value: Floats
 ) -> tuple[float, float, float]:
     """Write the node's mean or class shares to `value`.
 
@@ -119,7 +119,7 @@ def summarise(
 
 @step
 def pack_values(
-    sample: Sample, work: Workspace, rows: Rows, weight: float, spread: float, shift: float
+    sample: TrainingSet, work: Workspace, rows: Rows, weight: float, spread: float, shift: float
 ) -> float:
     """Pack the rows, centred, for one output. Return their variance in units of `spread`.
 
@@ -143,7 +143,7 @@ def pack_values(
 
 @step
 def pack_classes(
-    sample: Sample, work: Workspace, rows: Rows, weight: float, shares: Floats
+    sample: TrainingSet, work: Workspace, rows: Rows, weight: float, shares: Floats
 ) -> tuple[int, float]:
     """Pack the rows with an output for each class present. Return their number, and Gini."""
     n_outputs, impurity = 0, 0.0
@@ -165,7 +165,12 @@ def pack_classes(
 
 @step
 def find_split(
-    sample: Sample, settings: Settings, work: Workspace, rows: Rows, n_outputs: int, impurity: float
+    sample: TrainingSet,
+    settings: Settings,
+    work: Workspace,
+    rows: Rows,
+    n_outputs: int,
+    impurity: float,
 ) -> tuple[int, np.uint64, float]:
     """Return the best candidate, its left bins, and its gain per unit of the node's weight.
 
@@ -207,7 +212,7 @@ def find_split(
 
 @step
 def _draw_candidates(
-    sample: Sample, settings: Settings, work: Workspace, n_drawn: int, n_lanes: int
+    sample: TrainingSet, settings: Settings, work: Workspace, n_drawn: int, n_lanes: int
 ) -> int:
     """Draw columns without replacement, and return the most bins that any of them has."""
     n_bins = 0
@@ -225,7 +230,7 @@ def _draw_candidates(
 
 @step
 def _score_candidates(
-    sample: Sample, work: Workspace, rows: Rows, n_outputs: int, n_lanes: int, n_bins: int
+    sample: TrainingSet, work: Workspace, rows: Rows, n_outputs: int, n_lanes: int, n_bins: int
 ) -> None:
     histogram = work.histogram
     fill_histogram(
@@ -251,7 +256,7 @@ def _score_candidates(
 
 @step
 def _tally_candidates(
-    sample: Sample, work: Workspace, n_lanes: int, n_bins: int, to_chi_squared: float
+    sample: TrainingSet, work: Workspace, n_lanes: int, n_bins: int, to_chi_squared: float
 ) -> None:
     """Credit every candidate, and not only the winner, with its mean gain over all cuts.
 

@@ -7,7 +7,7 @@ import numpy as np
 from outshine.core.arrays import Floats, Indices
 from outshine.forest.draws import State, draw_bag, draw_below
 from outshine.forest.kernel import kernel, step
-from outshine.forest.trees import LEAF, Sample, Trees
+from outshine.forest.trees import LEAF, TrainingSet, Trees
 
 
 class Buffers(NamedTuple):
@@ -18,7 +18,7 @@ class Buffers(NamedTuple):
     last_visit: Indices
 
 
-def permutation_importance(trees: Trees, sample: Sample, n_draws: int = 0) -> Floats:
+def permutation_importance(trees: Trees, sample: TrainingSet, n_draws: int = 0) -> Floats:
     """Return, for each tree and column, the rise in mean squared error (for classes, Brier's).
 
     With the `n_draws` that grew the trees on `sample`, each is scored on the units that it did
@@ -38,7 +38,9 @@ def permutation_importance(trees: Trees, sample: Sample, n_draws: int = 0) -> Fl
 
 
 @kernel
-def _measure(trees: Trees, sample: Sample, n_draws: int, buffers: Buffers, rises: Floats) -> None:
+def _measure(
+    trees: Trees, sample: TrainingSet, n_draws: int, buffers: Buffers, rises: Floats
+) -> None:
     for tree in range(len(trees.seeds)):
         buffers.state[0] = trees.seeds[tree]
         n_rows, weight = _pair_rows(sample, n_draws, buffers)
@@ -47,7 +49,7 @@ def _measure(trees: Trees, sample: Sample, n_draws: int, buffers: Buffers, rises
 
 
 @step
-def _pair_rows(sample: Sample, n_draws: int, buffers: Buffers) -> tuple[int, float]:
+def _pair_rows(sample: TrainingSet, n_draws: int, buffers: Buffers) -> tuple[int, float]:
     """List the rows to score and a shuffle of them. Return their number and weight."""
     draw_bag(buffers.state, n_draws, buffers.bag)
     n_rows, weight = 0, 0.0
@@ -64,7 +66,13 @@ def _pair_rows(sample: Sample, n_draws: int, buffers: Buffers) -> tuple[int, flo
 
 @step
 def _measure_row(
-    trees: Trees, sample: Sample, buffers: Buffers, tree: int, i: int, weight: float, rises: Floats
+    trees: Trees,
+    sample: TrainingSet,
+    buffers: Buffers,
+    tree: int,
+    i: int,
+    weight: float,
+    rises: Floats,
 ) -> None:
     """Only the columns on a row's path matter to it, from where the donor first turns away."""
     row, donor, node = buffers.rows[i], buffers.donors[i], trees.roots[tree]
@@ -81,7 +89,9 @@ def _measure_row(
 
 
 @step
-def _error(trees: Trees, sample: Sample, node: int, row: int, swapped: int, donor: int) -> float:
+def _error(
+    trees: Trees, sample: TrainingSet, node: int, row: int, swapped: int, donor: int
+) -> float:
     """Send a row down from `node`, with the donor's code in one column, and score its leaf."""
     while trees.column[node] != LEAF:
         column = trees.column[node]

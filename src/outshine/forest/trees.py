@@ -11,7 +11,7 @@ from outshine.forest.binning import Codes
 LEAF = -1
 
 
-class Sample(NamedTuple):
+class TrainingSet(NamedTuple):
     """What trees learn from.
 
     `y` holds class numbers, or for regression (`n_classes` 0) values within [-2, 2]. Trees draw

@@ -15,7 +15,7 @@ from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.parallel import stop_if_abandoned
 from outshine.forest.binning import MAX_BINS, MISSING, Codes
 from outshine.forest.kernel import kernel, step
-from outshine.forest.trees import Sample
+from outshine.forest.trees import TrainingSet
 
 Terms = NDArray[np.float32]
 """`[column, term, bin]`: the value of each term in each bin."""
@@ -42,7 +42,7 @@ def bin_scores(codes: Codes, n_bins: Indices, categorical: Mask) -> Floats:
     return scores
 
 
-def trend_strengths(sample: Sample, scores: Floats) -> Floats:
+def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
     """Return each column's strongest trend as a z-score, for a quantity or two classes."""
     codes, weights = sample.codes, sample.weights / sample.weights.sum()
     n_rows = 1 / np.sum(weights**2)

@@ -7,11 +7,10 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import stop_if_abandoned
-from outshine.core.problem import Problem
 from outshine.core.seeds import draw_seed
-from outshine.core.table import BLOCK_CELLS
+from outshine.data.problem import Problem
+from outshine.data.table import BLOCK_CELLS
 from outshine.forest.forest import MAX_ROWS_PER_TREE, target_scale
-from outshine.importance.models import Design, Fitted, fit_model
 from outshine.importance.rounds import (
     TEST_SHARE,
     WHOLE_TABLE,
@@ -24,7 +23,8 @@ from outshine.importance.rounds import (
     sample_rows,
     shadowed_table,
 )
-from outshine.stats.shadows import Shuffler
+from outshine.models.adapter import Fitted, ModelMatrix, fit_model
+from outshine.nulls.shuffles import Shuffler
 from outshine.stats.splits import Split, holdout
 
 # A round holds its rows as floats, several times over.
@@ -65,7 +65,7 @@ class EstimatorSource:
         limit = np.clip(MAX_ROUND_CELLS // len(columns), MIN_ROUND_ROWS, MAX_ROWS_PER_TREE)
         rows = sample_rows(self.problem, int(limit), rng)
         problem = self.problem.take(rows, columns)
-        shuffler = Shuffler(problem.structure, self.shuffler.group_level[columns])
+        shuffler = Shuffler(problem.dependence, self.shuffler.group_level[columns])
         table = shadowed_table(problem.table, shuffler, plan, rng)
         # Models break ties by position, so a position must not tell a column from a shadow.
         order = np.random.default_rng([model_seed, 1]).permutation(table.n_columns)
@@ -89,7 +89,7 @@ class EstimatorSource:
         by_tree: bool,
     ) -> Floats:
         train, test = split
-        design = Design.of(problem.table, self.estimator)
+        design = ModelMatrix.of(problem.table, self.estimator)
         if not (_varies(problem.target.values[train]) and _varies(design.X[train])):
             return np.zeros((1, problem.table.n_columns))
         n_trees = plan.n_trees or self.n_trees

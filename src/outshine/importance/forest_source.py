@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import map_threads, stop_if_abandoned
-from outshine.core.problem import Problem
 from outshine.core.seeds import draw_seed
+from outshine.data.problem import Problem
 from outshine.forest.explaining import shap_values
 from outshine.forest.forest import MAX_ROWS_PER_TREE
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.permutation import permutation_importance
-from outshine.forest.trees import LEAF, Sample, Settings, Trees
+from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
 from outshine.importance.rounds import (
     WHOLE_TABLE,
     Plan,
@@ -28,7 +28,7 @@ from outshine.importance.rounds import (
     sample_rows,
     with_shadows,
 )
-from outshine.stats.shadows import Shuffler
+from outshine.nulls.shuffles import Shuffler
 
 # A round's trees are summed in shares that depend on the job alone, and threads take the shares.
 MIN_SHARES, MAX_SHARES = 4, 32
@@ -37,8 +37,8 @@ MIN_SHARES, MAX_SHARES = 4, 32
 class Job(NamedTuple):
     """One round's forest. Without `test`, permutation scores each tree out of bag."""
 
-    train: Sample
-    test: Sample | None
+    train: TrainingSet
+    test: TrainingSet | None
     settings: Settings
     batches: list[NDArray[np.uint64]]
     n_real: int
@@ -52,11 +52,11 @@ class ForestSource:
     """
 
     problem: Problem
-    sample: Sample
+    sample: TrainingSet
     shuffler: Shuffler
     importance: str
     n_trees: int
-    settings: Callable[[Sample], Settings]
+    settings: Callable[[TrainingSet], Settings]
 
     @property
     def signed(self) -> bool:
@@ -98,7 +98,7 @@ class ForestSource:
 
     def _shadowed(
         self, columns: Indices, rows: Indices, plan: Plan, rng: np.random.Generator
-    ) -> Sample:
+    ) -> TrainingSet:
         sample, shuffler = self.sample, self.shuffler
         if len(rows) == len(sample.y):
             codes = sample.codes if plan.columns is None else sample.codes[columns]
@@ -110,7 +110,7 @@ class ForestSource:
             codes = np.concatenate([sample.codes, shadows])
         else:
             sample = take_rows(sample, rows)
-            shuffler = Shuffler(shuffler.structure.take(rows), shuffler.group_level[columns])
+            shuffler = Shuffler(shuffler.dependence.take(rows), shuffler.group_level[columns])
             codes = with_shadows(sample.codes[columns], shuffler, plan, rng)
         origins = np.concatenate([columns, columns[plan.shadow_origins(len(columns))]])
         return sample._replace(
@@ -143,7 +143,7 @@ class ForestSource:
         return gains / np.where(totals > 0, totals, 1.0)
 
 
-def take_rows(sample: Sample, rows: Indices) -> Sample:
+def take_rows(sample: TrainingSet, rows: Indices) -> TrainingSet:
     return sample._replace(
         codes=sample.codes.take(rows, axis=1),
         y=sample.y[rows],

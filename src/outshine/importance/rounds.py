@@ -7,9 +7,9 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
-from outshine.core.problem import Problem
-from outshine.core.table import Table
-from outshine.stats.shadows import Shuffler
+from outshine.data.problem import Problem
+from outshine.data.table import Table
+from outshine.nulls.shuffles import Shuffler
 from outshine.stats.splits import Split
 
 IMPORTANCES = ("gain", "permutation", "shap")
@@ -107,11 +107,11 @@ def mean_absolute(shap_values: Floats, weights: Floats | None) -> Floats:
 
 def shuffler_for(problem: Problem) -> Shuffler:
     """Find the columns that are constant within groups, a block at a time."""
-    structure = problem.structure
-    if structure.groups is None:
-        return Shuffler(structure, np.ones(problem.table.n_columns, dtype=bool))
-    levels = [Shuffler.of(block.T, structure).group_level for _, block in problem.table.blocks()]
-    return Shuffler(structure, np.concatenate(levels))
+    dependence = problem.dependence
+    if dependence.groups is None:
+        return Shuffler(dependence, np.ones(problem.table.n_columns, dtype=bool))
+    levels = [Shuffler.of(block.T, dependence).group_level for _, block in problem.table.blocks()]
+    return Shuffler(dependence, np.concatenate(levels))
 
 
 def with_shadows(

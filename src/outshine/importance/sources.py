@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from outshine.core.errors import check_choice, check_count
-from outshine.core.problem import Problem
+from outshine.data.problem import Problem
 from outshine.forest.binning import bin_table
-from outshine.forest.forest import default_settings, make_sample
-from outshine.forest.trees import Sample, Settings
+from outshine.forest.forest import default_settings, make_training_set
+from outshine.forest.trees import Settings, TrainingSet
 from outshine.importance.estimator_source import EstimatorSource
 from outshine.importance.forest_source import ForestSource
-from outshine.importance.models import check_estimator
 from outshine.importance.rounds import IMPORTANCES, Source, shuffler_for
-from outshine.stats.shadows import Shuffler
+from outshine.models.adapter import check_estimator
+from outshine.nulls.shuffles import Shuffler
 
 DEFAULT_TREES = 200
 
@@ -23,7 +23,7 @@ def make_source(
     importance: str = "gain",
     n_trees: int | None = None,
     n_jobs: int | None = None,
-    settings: Callable[[Sample], Settings] = default_settings,
+    settings: Callable[[TrainingSet], Settings] = default_settings,
 ) -> Source:
     """Prepare a table for rounds on the built-in forest, or on copies of `estimator`.
 
@@ -38,5 +38,8 @@ def make_source(
         return EstimatorSource(problem, estimator, shuffler_for(problem), importance, n_trees)
     bins, codes = bin_table(problem.table, n_jobs)
     bare = problem.without_columns()
-    sample, shuffler = make_sample(problem, bins, codes), Shuffler.of(codes, problem.structure)
+    sample, shuffler = (
+        make_training_set(problem, bins, codes),
+        Shuffler.of(codes, problem.dependence),
+    )
     return ForestSource(bare, sample, shuffler, importance, n_trees or DEFAULT_TREES, settings)

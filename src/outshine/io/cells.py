@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import listed
 from outshine.core.findings import Finding
-from outshine.core.table import Column
+from outshine.data.table import Column
 from outshine.io.dates import read_clock, read_dates
 from outshine.io.gaps import NULL, Gaps, is_vague
 from outshine.io.levels import merge_spellings

@@ -31,7 +31,7 @@ OUTPUT_ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
+class ColumnExtract:
     """Columns as their file held them: text from CSV and Excel, typed from Parquet.
 
     `spelled` names the columns whose text may stand for numbers, written with `decimal`.
@@ -59,12 +59,12 @@ class Cut:
         """Return a column's stripped cells, with None for the usual spellings of a gap."""
         return _GAPS.nulled(_text(self.columns[name])).to_pylist()
 
-    def with_numbers(self, names: Sequence[str], values: Floats) -> "Cut":
+    def with_numbers(self, names: Sequence[str], values: Floats) -> "ColumnExtract":
         """Add computed columns, or replace those of the same name. NaN is written as a gap."""
         added = {name: pa.array(values[:, j], from_pandas=True) for j, name in enumerate(names)}
         return replace(self, columns={**self.columns, **added}, spelled=self.spelled - set(names))
 
-    def take(self, names: Sequence[str]) -> "Cut":
+    def take(self, names: Sequence[str]) -> "ColumnExtract":
         """Keep these columns, in this order, each once."""
         return replace(self, columns={name: self.columns[name] for name in names})
 
@@ -120,14 +120,14 @@ def check_output_name(path: PathLike) -> str:
     )
 
 
-def read_cut(
+def read_extract(
     path: PathLike,
     needed: Sequence[str],
     carried: Sequence[str] = (),
     *,
     sheet: str | int | None = None,
     encoding: str | None = None,
-) -> Cut:
+) -> ColumnExtract:
     """Read the `carried` columns that the file has, then the `needed` ones, which it must have.
 
     Another letter case is accepted where only one column fits; the result uses the names given.
@@ -153,10 +153,12 @@ def read_cut(
         picked.append(chunk.pick(wanted))
     columns = dict(zip(found, gather(picked, len(wanted)), strict=True))
     word = "line" if grid.separator else "row"
-    return Cut(columns, np.concatenate(lines), word, grid.separator, decimal, frozenset(columns))
+    return ColumnExtract(
+        columns, np.concatenate(lines), word, grid.separator, decimal, frozenset(columns)
+    )
 
 
-def _cut_parquet(path: Path, needed: Sequence[str], carried: Sequence[str]) -> Cut:
+def _cut_parquet(path: Path, needed: Sequence[str], carried: Sequence[str]) -> ColumnExtract:
     with open_parquet(path) as file:
         fields, n_rows = file.schema_arrow.names, file.metadata.num_rows
         found = match_names(checked_names(fields, n_rows, path.name)[0], needed, carried, path.name)
@@ -164,7 +166,7 @@ def _cut_parquet(path: Path, needed: Sequence[str], carried: Sequence[str]) -> C
         check_in_memory(path.name, file.metadata, wanted)
         table = file.read(wanted)
     columns = {name: table[fields[j]].combine_chunks() for name, j in found.items()}
-    return Cut(columns, np.arange(1, n_rows + 1))
+    return ColumnExtract(columns, np.arange(1, n_rows + 1))
 
 
 def match_names(

@@ -9,21 +9,21 @@ import pyarrow as pa
 from pandas.api import types
 
 from outshine.core.arrays import Floats
-from outshine.core.convert import read_series
 from outshine.core.errors import InputError, find_name, listed
-from outshine.core.table import Column, Table
+from outshine.data.convert import read_series
+from outshine.data.table import Column, Table
 from outshine.io.cells import EXACT_INTEGERS, CellReader
 from outshine.io.header import name_columns
-from outshine.io.opened import Opened
+from outshine.io.source_table import SourceTable
 
 FRAME_NAME = "the data frame"
 
 
-def read_frame(frame: pd.DataFrame, reader: CellReader, categorical: Sequence[str]) -> Opened:
+def read_frame(frame: pd.DataFrame, reader: CellReader, categorical: Sequence[str]) -> SourceTable:
     names, unnamed = checked_names([str(label) for label in frame.columns], len(frame), FRAME_NAME)
     known = dict.fromkeys(names)
     table = frame_table(frame, names, reader, {find_name(name, known) for name in categorical})
-    return Opened(table, FRAME_NAME, np.arange(1, len(frame) + 1), unnamed=unnamed)
+    return SourceTable(table, FRAME_NAME, np.arange(1, len(frame) + 1), unnamed=unnamed)
 
 
 def checked_names(labels: list[str], n_rows: int, source: str) -> tuple[list[str], tuple[str, ...]]:

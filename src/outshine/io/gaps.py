@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outshine.core.arrays import Floats, Indices, Mask
-from outshine.core.table import Table
+from outshine.data.table import Table
 
 # Letter case counts: "Na" is sodium and "Nan" is a name.
 MISSING = frozenset(

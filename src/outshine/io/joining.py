@@ -11,13 +11,15 @@ import numpy as np
 from outshine.core.arrays import Mask
 from outshine.core.errors import InputError, find_name, listed
 from outshine.core.findings import Finding
-from outshine.core.table import Table
-from outshine.io.opened import Opened
+from outshine.data.table import Table
+from outshine.io.source_table import SourceTable
 
 Keys: TypeAlias = list[str | None]
 
 
-def join_target(opened: Opened, other: Opened, target: str, on: str | None = None) -> Opened:
+def join_target(
+    opened: SourceTable, other: SourceTable, target: str, on: str | None = None
+) -> SourceTable:
     """Add `other`'s target to `opened`, whose rows all stay, in order; unmatched ones get a gap.
 
     By default the identifier is the one column that both have and that tells `other`'s rows apart.
@@ -56,7 +58,9 @@ def join_target(opened: Opened, other: Opened, target: str, on: str | None = Non
     )
 
 
-def _identifiers(opened: Opened, other: Opened, target: str, on: str | None) -> tuple[str, str]:
+def _identifiers(
+    opened: SourceTable, other: SourceTable, target: str, on: str | None
+) -> tuple[str, str]:
     if on is not None:
         return (
             find_name(on, opened.table.position, f"column in {opened.name} called"),
@@ -77,7 +81,7 @@ def _identifiers(opened: Opened, other: Opened, target: str, on: str | None) -> 
     return name if name in opened.table.position else ours[name.casefold()], name
 
 
-def _is_row_counter(opened: Opened, name: str) -> bool:
+def _is_row_counter(opened: SourceTable, name: str) -> bool:
     """An unnamed 0, 1, 2 is only the order that the rows were saved in."""
     if name not in opened.unnamed or _kind(opened, name) != "number":
         return False
@@ -88,11 +92,11 @@ def _is_unique(keys: Keys) -> bool:
     return all(count == 1 for key, count in Counter(keys).items() if key is not None)
 
 
-def _kind(opened: Opened, name: str) -> str:
+def _kind(opened: SourceTable, name: str) -> str:
     return opened.table.columns[opened.table.position[name]].kind
 
 
-def _keys(opened: Opened, name: str) -> Keys:
+def _keys(opened: SourceTable, name: str) -> Keys:
     j = opened.table.position[name]
     levels, values = opened.table.columns[j].levels, opened.table.column(j).tolist()
     return [
@@ -108,7 +112,7 @@ def _unpadded(keys: Keys) -> Keys:
 
 
 def _rows_by_key(
-    other: Opened, name: str, keys: Keys, targets: list[float]
+    other: SourceTable, name: str, keys: Keys, targets: list[float]
 ) -> dict[str | None, int]:
     row_of: dict[str | None, int] = {}
     for row, key in enumerate(keys):
@@ -123,7 +127,9 @@ def _rows_by_key(
     return row_of
 
 
-def _summary(opened: Opened, other: Opened, target: str, key: str, unmatched: Mask) -> str:
+def _summary(
+    opened: SourceTable, other: SourceTable, target: str, key: str, unmatched: Mask
+) -> str:
     message = f"Took {target!r} from {other.name}, matching rows on {key!r}."
     if unmatched.any():
         message += (

@@ -8,7 +8,7 @@ import numpy as np
 from outshine.core.arrays import Floats
 from outshine.core.errors import listed
 from outshine.core.findings import Finding
-from outshine.core.table import Column
+from outshine.data.table import Column
 
 MAX_LEVELS = 50
 

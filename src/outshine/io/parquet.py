@@ -12,12 +12,12 @@ import pyarrow.parquet as pq
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError, find_name
-from outshine.core.table import Column, Table
+from outshine.data.table import Column, Table
 from outshine.io import limits
 from outshine.io.cells import EXACT_INTEGERS, CellReader
 from outshine.io.frames import checked_names, frame_table
-from outshine.io.opened import Opened
 from outshine.io.sentinels import could_be_sentinel
+from outshine.io.source_table import SourceTable
 
 IN_MEMORY_CELLS = 2**25
 READ_CELLS = 2**22
@@ -77,7 +77,9 @@ def open_parquet(path: Path, metadata: pq.FileMetaData = None) -> Iterator[pq.Pa
         ) from error
 
 
-def read_parquet(path: Path, reader: CellReader, categorical: Sequence[str]) -> tuple[Opened, Mask]:
+def read_parquet(
+    path: Path, reader: CellReader, categorical: Sequence[str]
+) -> tuple[SourceTable, Mask]:
     """Also return which columns may hold a sentinel; the file's statistics clear most."""
     with open_parquet(path) as file:
         schema, metadata = file.schema_arrow, file.metadata
@@ -100,7 +102,7 @@ def read_parquet(path: Path, reader: CellReader, categorical: Sequence[str]) -> 
             table = table.join(frame_table(frame, [names[j] for j in others], reader, asked))
             table = table.take(columns=np.array([table.position[name] for name in names]))
     suspects = ~plain | np.isnan(low) | could_be_sentinel(low) | could_be_sentinel(high)
-    return Opened(table, path.name, np.arange(1, n_rows + 1), unnamed=unnamed), suspects
+    return SourceTable(table, path.name, np.arange(1, n_rows + 1), unnamed=unnamed), suspects
 
 
 def check_in_memory(name: str, metadata: pq.FileMetaData, fields: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import listed
 from outshine.core.findings import Finding
 from outshine.core.progress import track
-from outshine.core.table import Table
+from outshine.data.table import Table
 
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 13) for part in range(4)]
 _CODES = np.array([*_NINES, 777, 888, 7777, 8888, 999.25, 1e20, 1e30, 9.969209968386869e36])

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any, get_type_hints
 
 from outshine.core.errors import InputError, listed
-from outshine.core.records import FORCED, SET_ASIDE, Shortlist, Study
-from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import decode, encode, encode_float
 from outshine.io.limits import MAX_STORED_BYTES, check_file
 from outshine.io.writing import PathLike
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
+from outshine.results.study import FORCED, SET_ASIDE, Shortlist, Study
 
 FORMAT = 1
 FILE_NAME = "selection.json"

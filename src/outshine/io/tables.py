@@ -12,22 +12,22 @@ import numpy as np
 import pandas as pd
 
 from outshine.core.arrays import Floats, Mask
-from outshine.core.convert import as_pandas, as_table
 from outshine.core.errors import InputError, check_choice, listed
 from outshine.core.findings import Finding
-from outshine.core.table import Column, Table
+from outshine.data.convert import as_pandas, as_table
+from outshine.data.table import Column, Table
 from outshine.io.cells import EXACT_INTEGERS, CellReader
 from outshine.io.frames import read_frame
 from outshine.io.gaps import Gaps, with_gaps
 from outshine.io.grid import file_format, open_grid
 from outshine.io.numerals import Notation
-from outshine.io.opened import Opened
 from outshine.io.parquet import read_parquet
 from outshine.io.sentinels import find_sentinels
+from outshine.io.source_table import SourceTable
 from outshine.io.text_tables import read_grid
 from outshine.io.writing import PathLike
 
-__all__ = ["Opened", "TableWarning", "open_table", "read_table"]
+__all__ = ["SourceTable", "TableWarning", "open_table", "read_table"]
 
 MAX_FINDINGS_OF_A_KIND = 10
 # The key in a frame's `attrs` for the limits that censored cells became, by column.
@@ -84,7 +84,7 @@ def open_table(
     day_first: bool | None = None,
     sentinels: bool = True,
     encoding: str | None = None,
-) -> Opened:
+) -> SourceTable:
     """Open a path, a data frame or an array, with the options of `read_table`.
 
     `sha256` is that of a file's bytes, or of a frame's names and values.
@@ -105,7 +105,7 @@ def _open(
     day_first: bool | None,
     sentinels: bool,
     encoding: str | None,
-) -> tuple[Opened, CellReader]:
+) -> tuple[SourceTable, CellReader]:
     check_choice("decimal", decimal, (None, ".", ","))
     check_choice("day_first", day_first, (None, True, False))
     reader = CellReader(Gaps.adding(_several(na)), day_first)
@@ -130,7 +130,7 @@ def _read(
     categorical: list[str],
     sheet: str | int | None,
     encoding: str | None,
-) -> tuple[Opened, Mask | bool]:
+) -> tuple[SourceTable, Mask | bool]:
     """Return the table, and which of its columns may hold a sentinel."""
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
@@ -146,7 +146,7 @@ def _read(
     if categorical:
         return read_frame(table.to_pandas(), reader, categorical), True
     is_dense = table.take(columns=np.arange(1)).as_sparse() is None
-    return Opened(table, "the array", np.arange(1, table.n_rows + 1)), is_dense
+    return SourceTable(table, "the array", np.arange(1, table.n_rows + 1)), is_dense
 
 
 def _several(values: Any) -> list[Any]:

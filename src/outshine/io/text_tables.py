@@ -14,13 +14,13 @@ from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import find_name
 from outshine.core.findings import Finding
 from outshine.core.progress import track
-from outshine.core.table import ArrayStore, Column, Table
+from outshine.data.table import ArrayStore, Column, Table
 from outshine.io.cells import EXACT_INTEGERS, CellReader
 from outshine.io.gaps import is_vague
 from outshine.io.grid import Chunk, Grid, gather, is_totals_row
 from outshine.io.header import name_columns
 from outshine.io.numerals import matches, plain_numbers, table_notation
-from outshine.io.opened import Opened
+from outshine.io.source_table import SourceTable
 
 Bytes: TypeAlias = NDArray[np.uint8]
 
@@ -37,7 +37,7 @@ class _Scan:
     early_cells: list[pa.Array]
 
 
-def read_grid(grid: Grid, reader: CellReader, categorical: Sequence[str]) -> Opened:
+def read_grid(grid: Grid, reader: CellReader, categorical: Sequence[str]) -> SourceTable:
     scan = _scan(grid, reader)
     kept = np.flatnonzero(scan.filled | np.array([bool(name) for name in grid.header]))
     names, unnamed = name_columns([grid.header[j] for j in kept])
@@ -52,7 +52,7 @@ def read_grid(grid: Grid, reader: CellReader, categorical: Sequence[str]) -> Ope
             columns[place[j]], scan.values[:, j] = read(names[place[j]], cells[: len(scan.lines)])
     table = Table(tuple(columns), len(scan.lines), ArrayStore(scan.values), kept)
     word = "line" if grid.separator else "row"
-    return Opened(
+    return SourceTable(
         table, grid.name, scan.lines, word, findings=tuple(grid.findings), unnamed=unnamed
     )
 

@@ -10,8 +10,8 @@ from matplotlib import style
 from matplotlib.axes import Axes
 
 from outshine.core.errors import InputError
-from outshine.core.records import Contest, Study
 from outshine.report import plots
+from outshine.results.study import MethodComparison, Study
 
 # Text stays text, so the browser supplies any script's letters. A fixed salt fixes the SVG's ids.
 _SVG_STYLE = {
@@ -52,7 +52,7 @@ def study_pictures(study: Study) -> list[Picture]:
     return _pictures(study, _CAPTIONS)
 
 
-def contest_pictures(contest: Contest) -> list[Picture]:
+def contest_pictures(contest: MethodComparison) -> list[Picture]:
     return _pictures(contest, [plots.scores, plots.agreement])
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from outshine.core.selection import Selection
+from outshine.results.selection import Selection
 
 METHODS = {
     "shadow": "the shadow test",

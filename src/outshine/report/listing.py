@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from outshine.core.records import FORCED, SET_ASIDE, Contest, Study
-from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE
 from outshine.report.labels import evidence_name
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE
+from outshine.results.study import FORCED, SET_ASIDE, MethodComparison, Study
 
 PAGE_SIZE = 25
 
@@ -64,7 +64,7 @@ def study_listing(study: Study) -> Listing:
     return Listing(headings, rows, filters, _print_size(int(selection.support.sum())))
 
 
-def contest_listing(contest: Contest) -> Listing:
+def contest_listing(contest: MethodComparison) -> Listing:
     """The columns that any method kept, those with most votes first."""
     selected = [entry.selection.selected for entry in contest.contenders]
     votes = Counter(name for names in selected for name in names)

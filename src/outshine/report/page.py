@@ -13,10 +13,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from outshine.core.findings import Finding
-from outshine.core.records import Contest, Study
 from outshine.core.version import __version__
 from outshine.report import labels, paper, wording
 from outshine.report.listing import contest_listing, study_listing
+from outshine.results.study import MethodComparison, Study
 
 FINDINGS_PER_KIND = 3
 
@@ -36,7 +36,7 @@ def render_page(study: Study) -> str:
     )
 
 
-def render_contest(contest: Contest) -> str:
+def render_contest(contest: MethodComparison) -> str:
     """A whole page on a comparison of methods."""
     from outshine.report.gallery import contest_pictures
 
@@ -55,7 +55,7 @@ def render_summary(study: Study) -> str:
     return _render("study_summary.html", study=study, verdict=wording.verdict(study))
 
 
-def render_contest_summary(contest: Contest) -> str:
+def render_contest_summary(contest: MethodComparison) -> str:
     """The same for a comparison."""
     verdict = wording.contest_verdict(contest)
     return _render("contest_summary.html", contest=contest, verdict=verdict)

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from outshine.core.records import FORCED, Study, Validation
-from outshine.core.selection import Guarantee, Selection
 from outshine.report.labels import (
     counted,
     interval_text,
@@ -16,6 +14,8 @@ from outshine.report.labels import (
     score_text,
     was,
 )
+from outshine.results.selection import Guarantee, Selection
+from outshine.results.study import FORCED, Study, Validation
 
 _HOW = {
     "shadow": (

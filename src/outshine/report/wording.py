@@ -1,7 +1,5 @@
 """A study in plain words, for the page and the terminal alike. The strings hold no markup."""
 
-from outshine.core.records import FORCED, Contest, Study, Validation
-from outshine.core.selection import TENTATIVE, Selection
 from outshine.report.labels import (
     counted,
     interval_text,
@@ -12,6 +10,8 @@ from outshine.report.labels import (
     was,
 )
 from outshine.report.paper import methods_paragraph, n_found
+from outshine.results.selection import TENTATIVE, Selection
+from outshine.results.study import FORCED, MethodComparison, Study, Validation
 
 __all__ = ["contest_verdict", "headline", "methods_paragraph", "verdict"]
 
@@ -139,7 +139,7 @@ def _randomisation(validation: Validation) -> str:
     )
 
 
-def contest_verdict(contest: Contest) -> list[str]:
+def contest_verdict(contest: MethodComparison) -> list[str]:
     """Short paragraphs on a comparison: the headline, the best score, and the common ground."""
     kept = [set(entry.selection.selected) for entry in contest.contenders]
     by_any, by_all = len(set.union(*kept)), len(set.intersection(*kept))
@@ -157,7 +157,7 @@ def contest_verdict(contest: Contest) -> list[str]:
     return paragraphs
 
 
-def _best_score(contest: Contest) -> str:
+def _best_score(contest: MethodComparison) -> str:
     useful = [entry for entry in contest.contenders if entry.validation.better_than_chance]
     if not useful:
         return "On rows that selection never saw, every score is no better than chance."

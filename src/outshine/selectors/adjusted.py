@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import InputError, check_choice, check_count, check_number
 from outshine.core.parallel import run_tasks
-from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
-from outshine.core.selection import Selection, decisions_from
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
 from outshine.forest.forest import bootstrap_draws
-from outshine.forest.trees import Sample, Settings
+from outshine.forest.trees import Settings, TrainingSet
 from outshine.importance.rounds import Plan, Source
 from outshine.importance.sources import make_source
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import UNCALIBRATED, calibrated, run_shadow_test
 from outshine.selectors.hit_counting import fewest_rows_to_split
@@ -191,7 +191,7 @@ def _permute(shared: Pass, seed: int) -> NDArray[np.float32]:
     return adjusted.astype(np.float32)
 
 
-def _extra_trees(sample: Sample) -> Settings:
+def _extra_trees(sample: TrainingSet) -> Settings:
     n_columns, n_rows = sample.codes.shape
     return Settings(
         n_candidates=round(n_columns**0.5),
@@ -201,6 +201,6 @@ def _extra_trees(sample: Sample) -> Settings:
     )
 
 
-def _bagged_extra_trees(sample: Sample) -> Settings:
+def _bagged_extra_trees(sample: TrainingSet) -> Settings:
     """Permutation needs rows that a tree has not seen."""
     return _extra_trees(sample)._replace(n_draws=bootstrap_draws(sample))

@@ -9,20 +9,21 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 from sklearn import get_config
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from outshine.core.arrays import Mask
-from outshine.core.convert import as_pandas, as_table
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import InputError, check_choice
-from outshine.core.problem import Problem, pose_problem
 from outshine.core.progress import show_progress
-from outshine.core.selection import Guarantee, Selection
-from outshine.core.table import Table
-from outshine.core.target import TASKS
+from outshine.data.convert import as_pandas, as_table
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem, pose_problem
+from outshine.data.table import Table
+from outshine.data.target import TASKS
+from outshine.models.forecasting import task_of
+from outshine.results.selection import Guarantee, Selection
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -54,12 +55,12 @@ class Selector(SelectorMixin, BaseEstimator):
             selection = self._select(problem)
         self.n_features_in_ = problem.table.n_columns
         if self.sees_target:
-            structure = problem.structure
+            dependence = problem.dependence
             self.task_ = problem.target.task
-            findings = tuple(dict.fromkeys(structure.findings + selection.findings))
+            findings = tuple(dict.fromkeys(dependence.findings + selection.findings))
             selection = replace(selection, task=self.task_, findings=findings)
-            if structure.doubt and selection.guarantee.kind != "heuristic":
-                selection = replace(selection, guarantee=Guarantee(note=structure.doubt))
+            if dependence.doubt and selection.guarantee.kind != "heuristic":
+                selection = replace(selection, guarantee=Guarantee(note=dependence.doubt))
         self.selection_ = selection
         return self
 
@@ -160,15 +161,6 @@ class RowAwareSelector(Selector):
         and split.
         """
         return self._fit(X, y, sample_weight, groups)
-
-
-def task_of(estimator: Any) -> str:
-    """The task that an estimator does, or "auto" if it does not say."""
-    if not hasattr(estimator, "__sklearn_tags__"):
-        return "auto"
-    if is_classifier(estimator):
-        return "classification"
-    return "regression" if is_regressor(estimator) else "auto"
 
 
 def _with_uniform_names(X: Any) -> Any:

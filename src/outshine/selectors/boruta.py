@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from outshine.core.arrays import Indices
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import check_choice, check_count, check_number
-from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator, draw_seed
-from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
 from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import run_shadow_test
 from outshine.selectors.hit_counting import HitCounter, count_trees, decide, shallow_trees

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from outshine.core.problem import Problem
-from outshine.core.selection import CONFIRMED, TENTATIVE, Guarantee, Selection
+from outshine.data.problem import Problem
+from outshine.results.selection import CONFIRMED, TENTATIVE, Guarantee, Selection
 from outshine.selectors.shadow import ShadowSelector
 
 UNCALIBRATED = Guarantee(

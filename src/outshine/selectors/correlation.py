@@ -8,10 +8,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, check_choice, check_number
-from outshine.core.problem import Problem
-from outshine.core.selection import Selection, decisions_from
-from outshine.core.table import Table
-from outshine.core.target import Target
+from outshine.data.problem import Problem
+from outshine.data.table import Table
+from outshine.data.target import Target
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
 from outshine.selectors.variance import CONSTANT
 from outshine.stats.correlations import (

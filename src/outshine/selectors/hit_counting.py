@@ -12,11 +12,11 @@ from outshine.core.findings import Finding
 from outshine.core.parallel import count_threads, map_threads
 from outshine.core.progress import track
 from outshine.core.seeds import draw_seed
-from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
-from outshine.core.table import Table
+from outshine.data.table import Table
 from outshine.forest.forest import bootstrap_draws
-from outshine.forest.trees import Sample, Settings
+from outshine.forest.trees import Settings, TrainingSet
 from outshine.importance.rounds import Plan, Round, Source
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
 from outshine.selectors.calibration import UNCALIBRATED, calibrated
 from outshine.stats.hit_test import (
     MIN_SHADOWS,
@@ -135,7 +135,7 @@ def _draw(source: Source, plan: Plan, n_sure: int, rng: np.random.Generator) -> 
     return map_threads(lambda seed: source.draw_round(seed, alone), seeds, plan.n_jobs)
 
 
-def shallow_trees(sample: Sample) -> Settings:
+def shallow_trees(sample: TrainingSet) -> Settings:
     n_columns, n_rows = sample.codes.shape
     extra_for_classes = int(math.log2(max(2, sample.n_classes))) - 1
     return Settings(

@@ -6,9 +6,9 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import InputError, check_count, check_number
-from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator
-from outshine.core.selection import Selection, decisions_from
+from outshine.data.problem import Problem
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
 from outshine.stats.information import mutual_information
 from outshine.stats.moments import constant_columns

@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import check_count, check_number
-from outshine.core.problem import Problem
 from outshine.core.progress import track
 from outshine.core.seeds import RandomState, as_generator
-from outshine.core.selection import Selection, decisions_from
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
-from outshine.stats.design import Design, make_design
+from outshine.stats.design import LinearDesign, make_design
 from outshine.stats.paths import LeastSquaresPath, LogisticPath, Path
 from outshine.stats.splits import Split, make_folds
 
@@ -49,7 +49,7 @@ class PenalizedSelector(RowAwareSelector):
         self.alpha_ = float(penalties[best])
         return self._record(problem, design, path.coefficients * design.scales[:, None])
 
-    def _record(self, problem: Problem, design: Design, coefficients: Floats) -> Selection:
+    def _record(self, problem: Problem, design: LinearDesign, coefficients: Floats) -> Selection:
         encoding = design.encoding
         magnitude = np.sqrt(encoding.per_column(np.max(coefficients**2, axis=1)))
         has_sign = ~problem.table.categorical & (coefficients.shape[1] == 1)
@@ -148,7 +148,7 @@ class ElasticNetSelector(PenalizedSelector):
 
 
 class _Model:
-    def __init__(self, design: Design, logistic: bool, l1_ratio: float) -> None:
+    def __init__(self, design: LinearDesign, logistic: bool, l1_ratio: float) -> None:
         self.X, self.weights = design.X, design.weights
         self.Y = (design.Y > 0).astype(np.float64) if logistic else design.Y
         self.logistic, self.l1_ratio = logistic, l1_ratio

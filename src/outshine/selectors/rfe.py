@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import check_count, check_number
-from outshine.core.problem import Problem
 from outshine.core.progress import track
 from outshine.core.seeds import RandomState, as_generator, draw_seed
-from outshine.core.selection import Selection, decisions_from
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
 from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 
 N_TREES = 200

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from outshine.core.arrays import Floats, Mask
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import check_choice, check_count, check_number
 from outshine.core.findings import Finding
 from outshine.core.parallel import run_tasks
-from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
-from outshine.core.selection import Guarantee, Selection, decisions_from
-from outshine.importance.evidence import Survey
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
+from outshine.importance.gain_and_trend import GainAndTrendSource
 from outshine.importance.rounds import IMPORTANCES, Round, Source
 from outshine.importance.sources import make_source
+from outshine.results.selection import Guarantee, Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.stats import shadow_test
 from outshine.stats.shadow_test import Scores, Significance
@@ -131,10 +131,10 @@ class ShadowSelector(RowAwareSelector):
         """Return the scores, the mean importances, and a phrase for where they came from."""
         rng = as_generator(self.random_state)
         seeds = draw_seeds(rng, self.n_rounds_)
-        leaky = problem.structure.time is not None
+        leaky = problem.dependence.time is not None
         self.n_trees_ = self.n_trees
         if self.estimator is None and self.importance == "gain":
-            survey = Survey.of(problem, self.n_trees, self.n_jobs)
+            survey = GainAndTrendSource.of(problem, self.n_trees, self.n_jobs)
             self.n_trees_ = survey.n_trees
             real, shadow = self._draw_rounds(survey, seeds)
             scores = [
@@ -151,11 +151,11 @@ class ShadowSelector(RowAwareSelector):
             self.n_trees_ = self.n_trees or _trees_for(problem)
         source = make_source(problem, self.estimator, self.importance, self.n_trees_, self.n_jobs)
         real, shadow = self._draw_rounds(source, seeds)
-        pair = (real, shadow) if source.signed else shadow_test.tame(real, shadow)
+        pair = (real, shadow) if source.signed else shadow_test.log_importances(real, shadow)
         scores = [shadow_test.standardise(*pair, leaky)]
         return shadow_test.combine(scores), real.mean(axis=0), source.description
 
-    def _draw_rounds(self, source: Source | Survey, seeds: list[int]) -> Round:
+    def _draw_rounds(self, source: Source | GainAndTrendSource, seeds: list[int]) -> Round:
         rounds = run_tasks(_draw_round, source, seeds, self.n_jobs, "Rounds")
         return Round(*map(np.array, zip(*rounds, strict=True)))
 
@@ -171,7 +171,7 @@ class ShadowSelector(RowAwareSelector):
         )
 
 
-def _draw_round(source: Source | Survey, seed: int) -> Round:
+def _draw_round(source: Source | GainAndTrendSource, seed: int) -> Round:
     return source.draw_round(seed)
 
 

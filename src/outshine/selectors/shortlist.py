@@ -7,35 +7,35 @@ from typing import Any
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices, Mask
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import InputError, check_count, find_name
 from outshine.core.parallel import run_tasks
-from outshine.core.problem import Problem
-from outshine.core.records import FORCED
 from outshine.core.seeds import RandomState, as_generator, draw_seed
-from outshine.core.selection import CONFIRMED, REJECTED, Selection
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
 from outshine.forest.binning import Bins, Codes, bin_table
 from outshine.forest.forest import (
     gain_importance,
     grow_forest,
-    make_sample,
+    make_training_set,
     predict_codes,
     take_columns,
     target_scale,
 )
 from outshine.forest.trees import Trees
-from outshine.selectors.base import RowAwareSelector
-from outshine.selectors.predicting import (
+from outshine.models.forecasting import (
     as_forecast,
     check_model,
     forecast,
     naive_forecast,
     subsampled,
 )
+from outshine.models.metrics import Forecast, Metric
+from outshine.models.scorecard import Scorecard
+from outshine.models.sklearn_scorers import make_metric
+from outshine.results.selection import CONFIRMED, REJECTED, Selection
+from outshine.results.study import FORCED
+from outshine.selectors.base import RowAwareSelector
 from outshine.stats.diversity import order_by_novelty
-from outshine.stats.metrics import Forecast, Metric
-from outshine.stats.scorers import make_metric
-from outshine.stats.scoring import Scorecard
 from outshine.stats.splits import Split, make_folds
 
 
@@ -196,7 +196,7 @@ class Search:
     ) -> Iterator[tuple[Indices, list[Trees]]]:
         """Yield, at each size, the columns left (strongest first) and their forest."""
         codes = np.ascontiguousarray(self.codes[:, rows])
-        sample = make_sample(self.problem.take(rows), self.bins, codes)
+        sample = make_training_set(self.problem.take(rows), self.bins, codes)
         tree_rows = min(len(rows), max(500, len(rows) // 12))
         # Splits of a handful of rows take most of a tree's time and mostly fit noise.
         smallest_split = max(2, round(0.4 * tree_rows**0.5))

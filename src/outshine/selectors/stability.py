@@ -8,15 +8,16 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from outshine.core.arrays import Mask
-from outshine.core.dependence import TimeOption
-from outshine.core.encoding import encode
 from outshine.core.errors import InputError, check_count, check_number
 from outshine.core.parallel import run_tasks
-from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
-from outshine.core.selection import Guarantee, Selection, decisions_from
-from outshine.selectors.base import RowAwareSelector, Selector, task_of
-from outshine.stats.f_test import group_level_columns
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.encoding import encode
+from outshine.data.problem import Problem
+from outshine.models.forecasting import task_of
+from outshine.nulls.f_test import group_level_columns
+from outshine.results.selection import Guarantee, Selection, decisions_from
+from outshine.selectors.base import RowAwareSelector, Selector
 from outshine.stats.moments import constant_columns
 from outshine.stats.splits import complementary_halves
 from outshine.stats.subsampling import false_columns_bound, first_entrants, quota_for
@@ -136,7 +137,7 @@ class StabilitySelector(RowAwareSelector):
     def _doubt(self, problem: Problem) -> str | None:
         if not getattr(self.selector, "sees_target", True):
             return "The inner selector never looks at the target, so it cannot tell noise apart."
-        if problem.structure.time is not None:
+        if problem.dependence.time is not None:
             return (
                 "In a time series, slow noise columns are chosen more often than the bound allows."
             )

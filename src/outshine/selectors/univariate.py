@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from outshine.core.arrays import Indices
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import check_number
-from outshine.core.problem import Problem
 from outshine.core.seeds import RandomState, as_generator
-from outshine.core.selection import Guarantee, Selection, decisions_from
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
+from outshine.nulls.f_test import f_test, shuffling_doubt
+from outshine.results.selection import Guarantee, Selection, decisions_from
 from outshine.selectors.base import Selector
-from outshine.stats.f_test import f_test, shuffling_doubt
 from outshine.stats.multiple_testing import benjamini_hochberg
 
 FEWEST_SHUFFLES, MOST_SHUFFLES = 400, 2000

@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 from outshine.core.errors import check_number
-from outshine.core.problem import Problem
-from outshine.core.selection import Selection, decisions_from
-from outshine.core.table import Table
+from outshine.data.problem import Problem
+from outshine.data.table import Table
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
 from outshine.stats.moments import column_variances
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from outshine.core.dependence import TimeOption
 from outshine.core.errors import InputError, check_count, check_number
-from outshine.core.problem import Problem
 from outshine.core.progress import track
 from outshine.core.seeds import RandomState, as_generator
-from outshine.core.selection import Selection, decisions_from
+from outshine.data.dependence_detection import TimeOption
+from outshine.data.problem import Problem
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
-from outshine.stats.design import Design, centred, make_design
+from outshine.stats.design import LinearDesign, centred, make_design
 from outshine.stats.pls import fit_pls
 from outshine.stats.splits import make_folds
 
@@ -89,7 +89,7 @@ class VIPSelector(RowAwareSelector):
         details = {"threshold": float(self.threshold), "n_components": self.n_components_}
         return Selection("vip", names, decisions, reasons, support, {"vip": vip}, details=details)
 
-    def _cross_validate(self, problem: Problem, design: Design) -> int:
+    def _cross_validate(self, problem: Problem, design: LinearDesign) -> int:
         folds = make_folds(problem, self.cv, as_generator(self.random_state))
         errors = np.zeros(MAX_COMPONENTS_TRIED)
         for train, test in track(folds, len(folds), "Folds"):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from outshine.core.table import BLOCK_CELLS
+from outshine.data.table import BLOCK_CELLS
 
 
 def bootstrap_means(

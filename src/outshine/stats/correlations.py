@@ -9,7 +9,7 @@ from scipy import sparse
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.progress import track
-from outshine.core.table import Table
+from outshine.data.table import Table
 from outshine.stats.standardized import Standardized, standardize
 
 TILE = 1024

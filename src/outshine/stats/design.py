@@ -6,16 +6,16 @@ import numpy as np
 from scipy.stats import chi2
 
 from outshine.core.arrays import Floats
-from outshine.core.encoding import Encoding, encode
 from outshine.core.errors import InputError
-from outshine.core.problem import Problem
+from outshine.data.encoding import Encoding, encode
+from outshine.data.problem import Problem
 from outshine.stats.standardized import indicator_shares, target_scores
 
 MAX_CELLS = 6 * 10**8
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class LinearDesign:
     """Centred columns with deviations `scales`, the standardised target, and weights of mean 1."""
 
     X: Floats
@@ -25,7 +25,7 @@ class Design:
     encoding: Encoding
 
 
-def make_design(problem: Problem) -> Design:
+def make_design(problem: Problem) -> LinearDesign:
     """Standardise the numbers, and scale each category so that its levels are no advantage."""
     table = problem.table
     if table.n_rows * table.n_columns > MAX_CELLS:
@@ -46,7 +46,7 @@ def make_design(problem: Problem) -> Design:
         own = slice(ends[j] - widths[j], ends[j])
         scales[own] = _category_scales(X[:, own], Y, weights)
         X[:, own] *= scales[own]
-    return Design(X, Y, weights, scales, encoding)
+    return LinearDesign(X, Y, weights, scales, encoding)
 
 
 def centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

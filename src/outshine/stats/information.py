@@ -5,10 +5,10 @@ from scipy import sparse
 from scipy.special import gammaln, xlogy
 
 from outshine.core.arrays import Floats, Indices
-from outshine.core.encoding import level_codes, pool_levels
 from outshine.core.progress import track
-from outshine.core.table import BLOCK_CELLS, Table
-from outshine.core.target import Target
+from outshine.data.encoding import level_codes, pool_levels
+from outshine.data.table import BLOCK_CELLS, Table
+from outshine.data.target import Target
 from outshine.stats.moments import finite_sparse
 from outshine.stats.ranks import sorted_runs
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from outshine.core.arrays import Floats, Indices, Mask
-from outshine.core.table import Table
+from outshine.data.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ def default_rounds(level: float, n_columns: int) -> int:
     return max(MIN_ROUNDS, rounds_needed(level), min(60, math.ceil(400 / n_columns)))
 
 
-def tame(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
+def log_importances(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
     """Take logarithms of positive importances, whose spread grows with their size."""
     floor = shadow.mean() or real.mean() or 1.0
     return np.log(real + floor), np.log(shadow + floor)

@@ -7,7 +7,7 @@ import numpy as np
 
 from outshine.core.arrays import Indices
 from outshine.core.errors import InputError, check_count
-from outshine.core.problem import Problem
+from outshine.data.problem import Problem
 
 Split: TypeAlias = tuple[Indices, Indices]
 
@@ -38,9 +38,9 @@ def holdout(problem: Problem, test_share: float, rng: np.random.Generator) -> Sp
     part = _deal(problem, 2 if test_share == 0.5 else 10, rng)
     parts = rng.permutation(np.unique(part))
     n_test = min(max(1, round(test_share * len(parts))), len(parts) - 1)
-    if problem.structure.groups is None and problem.structure.time is not None:
+    if problem.dependence.groups is None and problem.dependence.time is not None:
         # A stretch that starts anywhere, wrapping round, so that splits differ.
-        time = problem.structure.time
+        time = problem.dependence.time
         n_moments = time.max() + 1
         length = min(max(1, round(test_share * n_moments)), n_moments - 1)
         is_test = (time + rng.integers(n_moments)) % n_moments < length
@@ -51,10 +51,10 @@ def holdout(problem: Problem, test_share: float, rng: np.random.Generator) -> Sp
 
 def _deal(problem: Problem, n_parts: int, rng: np.random.Generator) -> Indices:
     """Give each row a part."""
-    structure, target = problem.structure, problem.target
-    if structure.groups is None and structure.time is not None:
-        return structure.time * n_parts // (structure.time.max() + 1)
-    units = structure.units(problem.table.n_rows)
+    dependence, target = problem.dependence, problem.target
+    if dependence.groups is None and dependence.time is not None:
+        return dependence.time * n_parts // (dependence.time.max() + 1)
+    units = dependence.units(problem.table.n_rows)
     sizes = np.bincount(units)
     stratum = np.zeros(len(sizes), dtype=np.intp)
     if target.is_classification:
@@ -74,13 +74,13 @@ def _deal(problem: Problem, n_parts: int, rng: np.random.Generator) -> Indices:
 
 
 def _from_splitter(problem: Problem, splitter: Any) -> list[Split]:
-    structure, n_rows = problem.structure, problem.table.n_rows
+    dependence, n_rows = problem.dependence, problem.table.n_rows
     rows = np.arange(n_rows)
-    if structure.time is not None:
-        rows = np.argsort(structure.time, kind="stable")
+    if dependence.time is not None:
+        rows = np.argsort(dependence.time, kind="stable")
     routing = getattr(splitter, "get_metadata_routing", None)
     wants_groups = routing is None or routing().consumes("split", ["groups"])
-    groups = structure.groups[rows] if structure.groups is not None and wants_groups else None
+    groups = dependence.groups[rows] if dependence.groups is not None and wants_groups else None
     try:
         splits = splitter.split(np.empty((n_rows, 1)), problem.target.values[rows], groups)
         return [(rows[train], rows[test]) for train, test in splits]

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from outshine.core.arrays import Floats, Indices, Mask
-from outshine.core.encoding import MAX_LEVELS, Scaler, encode
-from outshine.core.table import Table
-from outshine.core.target import Target
+from outshine.data.encoding import MAX_LEVELS, Scaler, encode
+from outshine.data.table import Table
+from outshine.data.target import Target
 from outshine.stats.moments import finite_sparse, sparse_moments
 from outshine.stats.ranks import average_ranks, rank_in_place
 

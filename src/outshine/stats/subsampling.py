@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import chi2
 
 from outshine.core.arrays import Floats, Mask
-from outshine.core.problem import Problem
+from outshine.data.problem import Problem
 from outshine.stats.design import make_design
 from outshine.stats.paths import LeastSquaresPath
 

@@ -1,1 +1,1 @@
-"""Whole jobs: check, select, validate and compare."""
+"""Whole jobs: select and compare."""

@@ -10,8 +10,8 @@ from sklearn.base import clone
 
 from outshine.core.errors import InputError, check_choice, check_number, find_name, listed
 from outshine.selectors.base import Selector
-from outshine.study.chain import Chain, Link
-from outshine.study.foreign import ForeignSelector
+from outshine.selectors.chain import Chain, ChainStep
+from outshine.selectors.foreign import ForeignSelector
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ METHODS = {
     "vip": Method("vip", "VIPSelector"),
     "stability": Method("stability", "StabilitySelector"),
     "boruta": Method("boruta", "BorutaSelector", "alpha"),
-    "boruta-shap": Method("boruta_shap", "BorutaSHAP", "pvalue"),
+    "boruta-shap": Method("boruta_shap.selector", "BorutaSHAP", "pvalue"),
     "adjusted": Method("adjusted", "AdjustedImportanceSelector", "alpha"),
 }
 
@@ -114,7 +114,7 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
     return parameters
 
 
-def _links(method: Any) -> tuple[Link, ...]:
+def _links(method: Any) -> tuple[ChainStep, ...]:
     steps: list[Any] = []
     for item in method if isinstance(method, list | tuple) else [method]:
         steps += item.split(",") if isinstance(item, str) else [item]
@@ -126,7 +126,7 @@ def _links(method: Any) -> tuple[Link, ...]:
     )
 
 
-def _named(wanted: str, *, in_chain: bool = False) -> Link:
+def _named(wanted: str, *, in_chain: bool = False) -> ChainStep:
     try:
         name = find_name(wanted.replace("_", "-"), METHODS, "method")
     except InputError as error:
@@ -140,10 +140,10 @@ def _named(wanted: str, *, in_chain: bool = False) -> Link:
         selector.set_params(strategy="order")
     if name == "rfe":
         selector.set_params(step=RFE_STEP)
-    return Link(name, selector)
+    return ChainStep(name, selector)
 
 
-def _given(selector: Any) -> Link:
+def _given(selector: Any) -> ChainStep:
     if isinstance(selector, type) or not all(
         hasattr(selector, needed) for needed in ("fit", "get_support", "get_params")
     ):
@@ -153,13 +153,13 @@ def _given(selector: Any) -> Link:
         )
     class_name = type(selector).__name__
     if not isinstance(selector, Selector):
-        return Link(class_name, ForeignSelector(clone(selector)))
+        return ChainStep(class_name, ForeignSelector(clone(selector)))
     if getattr(selector, "time", None) is not None:
         raise InputError(
             f"Give time= to the whole job and not to {class_name}, so that the folds follow it."
         )
     names = (name for name, home in METHODS.items() if home.class_name == class_name)
-    return Link(next(names, class_name), clone(selector))
+    return ChainStep(next(names, class_name), clone(selector))
 
 
 def _flattened(parameters: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
@@ -170,7 +170,7 @@ def _flattened(parameters: Mapping[str, Any]) -> Iterable[tuple[str, Any]]:
             yield key, value
 
 
-def _set_parameter(links: list[Link], key: str, value: Any) -> list[tuple[Link, str]]:
+def _set_parameter(links: list[ChainStep], key: str, value: Any) -> list[tuple[ChainStep, str]]:
     method, _, parameter = key.rpartition(".")
     parameter = parameter.replace("-", "_")
     if parameter in JOB_OPTIONS:
@@ -199,7 +199,7 @@ def _set_parameter(links: list[Link], key: str, value: Any) -> list[tuple[Link, 
 
 
 def _set_option(
-    links: list[Link], option: str, value: Any, already_set: list[tuple[Link, str]]
+    links: list[ChainStep], option: str, value: Any, already_set: list[tuple[ChainStep, str]]
 ) -> None:
     settings = [(link, _setting(link, option, value)) for link in links]
     if not any(setting for _, setting in settings):
@@ -214,7 +214,7 @@ def _set_option(
             link.set(parameter, translated)
 
 
-def _setting(link: Link, option: str, value: Any) -> dict[str, Any]:
+def _setting(link: ChainStep, option: str, value: Any) -> dict[str, Any]:
     """Say a shared option in one method's own words; empty if the method cannot use it."""
     if option == "fdr":
         parameter = METHODS[link.name].fdr if link.name in METHODS else None
@@ -225,5 +225,5 @@ def _setting(link: Link, option: str, value: Any) -> dict[str, Any]:
     return {option: value} if option in link.parameters else {}
 
 
-def _names(links: list[Link]) -> str:
+def _names(links: list[ChainStep]) -> str:
     return listed(dict.fromkeys(link.name for link in links), len(links))

@@ -8,11 +8,11 @@ from numbers import Integral, Real
 from typing import Any
 
 from outshine.core.findings import Finding
-from outshine.core.problem import Problem
-from outshine.core.selection import Selection
 from outshine.core.version import __version__
-from outshine.study.chain import Chain
-from outshine.study.prepare import Prepared
+from outshine.data.problem import Problem
+from outshine.prepare.prepare import Prepared
+from outshine.results.selection import Selection
+from outshine.selectors.chain import Chain
 
 PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "pandas")
 # These change nothing in the result.
@@ -44,7 +44,7 @@ def all_findings(
     prepared: Prepared, held_out: Problem | None, selections: Iterable[Selection]
 ) -> tuple[Finding, ...]:
     """What was noticed about the table, the held-out table and the methods, each once."""
-    findings = [*prepared.findings, *(held_out.structure.findings if held_out else ())]
+    findings = [*prepared.findings, *(held_out.dependence.findings if held_out else ())]
     findings += [finding for selection in selections for finding in selection.findings]
     return tuple(dict.fromkeys(findings))
 

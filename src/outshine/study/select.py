@@ -6,20 +6,20 @@ from typing import Any
 
 from outshine.core.errors import InputError, check_count
 from outshine.core.findings import Finding
-from outshine.core.problem import Problem
-from outshine.core.records import Shortlist, Study
 from outshine.core.seeds import as_generator
-from outshine.selectors.predicting import check_model
-from outshine.stats.scorers import make_metric, scorer_name
-from outshine.study.chain import with_forced
-from outshine.study.effects import describe_shortlist
-from outshine.study.folds import CannotScoreError, Design, make_design
+from outshine.data.problem import Problem
+from outshine.models.forecasting import check_model
+from outshine.models.sklearn_scorers import make_metric, scorer_name
+from outshine.prepare.prepare import Prepared
+from outshine.results.study import Shortlist, Study
+from outshine.selectors.chain import with_forced
 from outshine.study.methods import build_chain
-from outshine.study.prepare import Prepared
-from outshine.study.procedure import Procedure, positions
 from outshine.study.provenance import all_findings, chain_parameters, provenance
-from outshine.study.randomisation import randomise
-from outshine.study.validation import validate
+from outshine.validation.effects import describe_shortlist
+from outshine.validation.folds import CannotScoreError, ScoringPlan, plan_scoring
+from outshine.validation.honest_score import validate
+from outshine.validation.procedure import Procedure, positions
+from outshine.validation.randomisation import randomise
 
 
 def run_study(
@@ -54,13 +54,13 @@ def run_study(
     problem = prepared.problem
     check_model(model, problem.target)
     procedure = Procedure(chain, tuple(prepared.forced), model, metric, size, int(seed))
-    design: Design | CannotScoreError | None = None
+    plan: ScoringPlan | CannotScoreError | None = None
     if not quick:
         judge = make_metric(metric, problem)
         try:
-            design = make_design(problem, judge, cv, held_out, as_generator(seed))
+            plan = plan_scoring(problem, judge, cv, held_out, as_generator(seed))
         except CannotScoreError as error:
-            design = error
+            plan = error
 
     recorded = {"method": chain.name, **chain_parameters(chain), **scoring}
     recorded |= {"held_out": held_out and f"{held_out.table.n_rows:,} rows"}
@@ -71,12 +71,12 @@ def run_study(
         findings=all_findings(prepared, held_out, [study.selection]),
         provenance=provenance(prepared, procedure.seed, command, recorded),
     )
-    if design is None:
+    if plan is None:
         return study
     study = replace(study, shortlist=_shortlist(procedure, problem, study, judge.name, n_jobs))
-    if isinstance(design, CannotScoreError):
-        return _unscored(study, design)
-    return _scored(study, procedure, design, permutations, n_jobs)
+    if isinstance(plan, CannotScoreError):
+        return _unscored(study, plan)
+    return _scored(study, procedure, plan, permutations, n_jobs)
 
 
 def check_options(
@@ -126,17 +126,17 @@ def _shortlist(
 
 
 def _scored(
-    study: Study, procedure: Procedure, design: Design, permutations: int, n_jobs: int | None
+    study: Study, procedure: Procedure, plan: ScoringPlan, permutations: int, n_jobs: int | None
 ) -> Study:
     listed = [entry.name for entry in study.shortlist.entries] if study.shortlist else None
     try:
-        validation = validate(procedure, design, study.selection.selected, listed, n_jobs)
+        validation = validate(procedure, plan, study.selection.selected, listed, n_jobs)
     except CannotScoreError as error:
         return _unscored(study, error)
     if permutations:
-        shuffled = randomise(procedure, design, validation.score, permutations, n_jobs)
+        shuffled = randomise(procedure, plan, validation.score, permutations, n_jobs)
         validation = replace(validation, randomisation=shuffled)
-    return replace(study, validation=validation, findings=study.findings + design.findings)
+    return replace(study, validation=validation, findings=study.findings + plan.findings)
 
 
 def _unscored(study: Study, error: CannotScoreError) -> Study:

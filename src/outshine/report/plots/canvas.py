@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 
 from outshine.core.arrays import Floats
-from outshine.core.records import FORCED
-from outshine.core.selection import CONFIRMED, REJECTED, TENTATIVE
 from outshine.report.labels import shortened
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE
+from outshine.results.study import FORCED
 
 INK, MUTED, RULE, SHADE = "#1c2530", "#5b6673", "#e3e6ea", "#d9dde3"
 BLUE, AMBER, GREY = "#0b66a3", "#d98e04", "#98a1ac"

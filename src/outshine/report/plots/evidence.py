@@ -8,10 +8,10 @@ from matplotlib.ticker import StrMethodFormatter, SymmetricalLogLocator
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, check_count
-from outshine.core.selection import Selection
 from outshine.report.labels import evidence_name, last_method, method_name
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import drawable, selection_of, unsuited
+from outshine.results.selection import Selection
 
 # By method and key, as a chain that ran out of columns holds an earlier step's evidence.
 _AXIS_LABELS = {

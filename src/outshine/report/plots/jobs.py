@@ -8,10 +8,10 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError
-from outshine.core.records import Contest, Study, Validation
 from outshine.report.labels import capitalised, metric_name, score_text, shortened
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import contest_of, selection_of, study_of
+from outshine.results.study import MethodComparison, Study, Validation
 
 _SHADES = LinearSegmentedColormap.from_list("agreement", ["#f2f5f8", canvas.BLUE])
 
@@ -27,7 +27,7 @@ def scores(source: Any, *, ax: Axes | None = None) -> Axes:
     contest = getattr(source, "contest", source)
     validation, rows = (
         _contest_scores(contest)
-        if isinstance(contest, Contest)
+        if isinstance(contest, MethodComparison)
         else _study_scores(study_of(source))
     )
     label = f"{capitalised(metric_name(validation.metric))} on unseen rows"
@@ -58,7 +58,7 @@ def _study_scores(study: Study) -> tuple[Validation, list[_Score]]:
     return validation, [*rows, _Score("Random columns", validation.random_columns_score)]
 
 
-def _contest_scores(contest: Contest) -> tuple[Validation, list[_Score]]:
+def _contest_scores(contest: MethodComparison) -> tuple[Validation, list[_Score]]:
     """The methods share their folds, so any one of them gives the baselines."""
     first = contest.contenders[0].validation
     rows = [

@@ -10,10 +10,10 @@ from matplotlib.ticker import PercentFormatter
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, find_name
-from outshine.core.selection import REJECTED
 from outshine.report.labels import is_calibrated, percent, shortened
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import selection_of, unsuited
+from outshine.results.selection import REJECTED
 
 MAX_LINES = 150
 

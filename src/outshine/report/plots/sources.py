@@ -6,9 +6,9 @@ import numpy as np
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError
-from outshine.core.records import Contest, Study
-from outshine.core.selection import Selection
 from outshine.report.labels import method_name
+from outshine.results.selection import Selection
+from outshine.results.study import MethodComparison, Study
 
 # Beyond this, matplotlib's arithmetic on axis limits overflows.
 _LARGEST = 1e150
@@ -33,9 +33,9 @@ def study_of(source: Any) -> Study:
     return found
 
 
-def contest_of(source: Any) -> Contest:
+def contest_of(source: Any) -> MethodComparison:
     found = getattr(source, "contest", source)
-    if not isinstance(found, Contest):
+    if not isinstance(found, MethodComparison):
         raise InputError(f"This plot needs the result of compare; got {type(source).__name__}.")
     return found
 

@@ -1,0 +1,30 @@
+"""A table as it was read, with what is known about where it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from outshine.core.arrays import Indices
+from outshine.core.findings import Finding
+from outshine.data.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class SourceTable:
+    """`lines` holds each row's line in a text file or sheet; elsewhere rows count from 1.
+
+    `censored` gives example cells, such as ">10000", for the columns that have any. `unnamed`
+    lists the names made up for columns without one.
+    """
+
+    table: Table
+    name: str
+    lines: Indices
+    line_word: str = "row"
+    sha256: str = ""
+    findings: tuple[Finding, ...] = ()
+    censored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    unnamed: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        """Say where a row is, as in "line 7"."""
+        return f"{self.line_word} {self.lines[row]}"

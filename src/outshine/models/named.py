@@ -1,0 +1,39 @@
+"""The models that can score a selection by name, as a command line needs."""
+
+from typing import Any
+
+from outshine.core.errors import check_choice
+from outshine.data.target import Task
+
+MODELS = ("forest", "linear", "boosting", "neighbours")
+
+
+def check_model_name(model: Any) -> None:
+    if isinstance(model, str):
+        check_choice("model", model, MODELS)
+
+
+def resolve_model(model: Any, task: Task) -> Any:
+    """Turn a name into an estimator for the task. None stands for the built-in forest."""
+    if not isinstance(model, str):
+        return model
+    if model == "forest":
+        return None
+    # These take a while to load, and most jobs use the forest.
+    from sklearn import ensemble, linear_model, neighbors
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    regressor, classifier = {
+        "linear": (
+            linear_model.RidgeCV(alphas=(0.01, 0.1, 1, 10, 100, 1_000, 10_000)),
+            linear_model.LogisticRegression(max_iter=1_000),
+        ),
+        "boosting": (
+            ensemble.HistGradientBoostingRegressor(),
+            ensemble.HistGradientBoostingClassifier(),
+        ),
+        "neighbours": (neighbors.KNeighborsRegressor(), neighbors.KNeighborsClassifier()),
+    }[model]
+    estimator = regressor if task == "regression" else classifier
+    return estimator if model == "boosting" else make_pipeline(StandardScaler(), estimator)

@@ -1,0 +1,1 @@
+"""How shadows are drawn: what a column would look like if it did not matter."""

@@ -1,0 +1,155 @@
+"""The F-test of each column against the target, checked by shuffles where it cannot be trusted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.progress import track
+from outshine.data.dependence import RowDependence
+from outshine.data.problem import Problem
+from outshine.data.table import BLOCK_CELLS
+from outshine.nulls.shuffles import ShadowRows, Shuffler, draw_shadow_rows
+from outshine.stats.moments import finite_sparse
+from outshine.stats.standardized import Standardized, standardize, target_basis
+
+# The F-test is trusted while its p-value four deviations out is off by less than this share.
+MAX_TAIL_ERROR = 0.5
+# A series drifts if the means of this many stretches correlate above a half with the next.
+N_STRETCHES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class FTest:
+    """`shuffled` marks the columns whose p-value was raised to what shuffles showed."""
+
+    f: Floats
+    pvalues: Floats
+    shuffled: Mask
+
+
+def f_test(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> FTest:
+    """Regression's F for a number, ANOVA's for classes or a category, Pillai's for both."""
+    table, basis = problem.table, target_basis(problem.target)
+    is_sparse = finite_sparse(table) is not None
+    measures = []
+    for span in [slice(None)] if is_sparse else table.spans():
+        scores = standardize(table.take(columns=np.arange(table.n_columns)[span]))
+        explained = scores.explained(basis).sum(axis=1)
+        measures.append((explained, scores.dimensions, _tail_error(scores, basis)))
+    explained, dimensions, tail_error = map(np.concatenate, zip(*measures, strict=True))
+    f, pvalues = _pillai(explained, dimensions, basis.shape[1], table.n_rows)
+
+    doubtful = (tail_error > MAX_TAIL_ERROR) | (not problem.dependence.independent)
+    doubtful &= explained > 0
+    calibrated = pvalues.copy()
+    if doubtful.any():
+        draws = _shuffle(problem.take(columns=doubtful), n_shuffles, rng)
+        degrees = dimensions[doubtful] * basis.shape[1]
+        by_shuffles = _pooled_pvalues(draws, degrees)
+        calibrated[doubtful] = np.maximum(pvalues[doubtful], by_shuffles)
+    return FTest(f, calibrated, calibrated > pvalues)
+
+
+def shuffling_doubt(problem: Problem) -> str | None:
+    """Why shifts in time are no fair null here, if they are not."""
+    time = problem.dependence.time
+    if time is None:
+        return None
+    if problem.dependence.groups is not None:
+        return "The error rate of this test is not established for groups and time together."
+    stretch = time * min(N_STRETCHES, time.max() + 1) // (time.max() + 1)
+    for values in target_basis(problem.target).T:
+        means = np.bincount(stretch, values) / np.bincount(stretch)
+        if np.sum(np.diff(means) ** 2) < np.sum((means - means.mean()) ** 2):
+            return (
+                "The target drifts over the whole series, so any column that drifts looks "
+                "related. Select on the changes from row to row to regain the error rate."
+            )
+    return None
+
+
+def _pillai(explained: Floats, ours: Indices, theirs: int, n_rows: int) -> tuple[Floats, Floats]:
+    smaller = np.minimum(ours, theirs)
+    top, bottom = ours * theirs, smaller * np.maximum(0, n_rows - 1 - np.maximum(ours, theirs))
+    f = explained / np.maximum(smaller - explained, 1e-16) * bottom / top
+    return f, special.fdtrc(top, np.maximum(1, bottom), f)
+
+
+def _tail_error(scores: Standardized, basis: Floats) -> Floats:
+    """The Edgeworth series of a correlation under shuffles, four deviations out.
+
+    It is small unless both the column and the target are skewed or heavy-tailed.
+    """
+    skew = scores.moment(3) ** 2 * np.max(np.mean(basis**3, axis=0) ** 2)
+    kurtosis = np.maximum(0, scores.moment(4) - 3) * max(0, np.max(np.mean(basis**4, axis=0)) - 3)
+    error = (4**6 / 72 * skew + 4**4 / 24 * kurtosis) / scores.n_rows
+    return np.maximum.reduceat(error, scores.starts)
+
+
+def _shuffle(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> Floats:
+    """What each column explains as it is, and then in each shuffle.
+
+    This goes by ranks: two outliers that meet by chance would otherwise outdo any real column.
+    Moving the target's rows back is the same as moving the table's forward, and far cheaper.
+    """
+    table, n_rows = problem.table, problem.table.n_rows
+    basis = target_basis(problem.target, ranks=True)
+    group_level = group_level_columns(problem)
+    kinds = [
+        (mask, standardize(table.take(columns=mask), ranks=True, dtype=np.float32), between)
+        for mask, between in ((group_level, True), (~group_level, False))
+        if mask.any()
+    ]
+    null = np.empty((table.n_columns, 1 + n_shuffles))
+    for mask, scores, _ in kinds:
+        null[mask, 0] = scores.explained(basis).sum(axis=1)
+    step = max(1, BLOCK_CELLS // (max(n_rows, table.n_columns) * basis.shape[1]))
+    starts = range(0, n_shuffles, step)
+    for start in track(starts, len(starts), "Shuffles"):
+        count = min(step, n_shuffles - start)
+        draws = [_draw_rows(problem.dependence, n_rows, rng) for _ in range(count)]
+        for mask, scores, between in kinds:
+            sources = [draw.between if between else draw.within for draw in draws]
+            moved = np.array([np.bincount(rows, y, n_rows) for rows in sources for y in basis.T])
+            explained = scores.explained(np.asarray(moved.T, dtype=np.float64)).reshape(
+                mask.sum(), count, -1
+            )
+            null[mask, 1 + start : 1 + start + count] = explained.sum(axis=2)
+    return null
+
+
+def _draw_rows(dependence: RowDependence, n_rows: int, rng: np.random.Generator) -> ShadowRows:
+    """Shift a series by any amount: without short shifts, none is like the real alignment."""
+    if dependence.time is None or dependence.groups is not None:
+        return draw_shadow_rows(dependence, n_rows, rng)
+    in_time = np.argsort(dependence.time, kind="stable")
+    rows = np.empty(n_rows, dtype=np.intp)
+    rows[in_time] = np.roll(in_time, rng.integers(1, n_rows))
+    return ShadowRows(rows, rows)
+
+
+def group_level_columns(problem: Problem) -> Mask:
+    """Mark the columns that are constant within every group."""
+    table = problem.table
+    if problem.dependence.groups is None:
+        return np.ones(table.n_columns, dtype=bool)
+    shufflers = (Shuffler.of(block.T, problem.dependence) for _, block in table.blocks())
+    return np.concatenate([shuffler.group_level for shuffler in shufflers])
+
+
+def _pooled_pvalues(draws: Floats, degrees: Indices) -> Floats:
+    """Rank each column, on the scale of its own shuffles, among the shuffles of all columns.
+
+    Past the largest shuffle the p-value falls as a normal tail does. A noise column gets there
+    in one table out of as many as there are shuffles.
+    """
+    values = draws / np.maximum(draws.mean(axis=1, keepdims=True), 1e-12)
+    spread = 2 / (9 * degrees[:, None])
+    z = (np.cbrt(values) - 1 + spread) / np.sqrt(spread)  # Wilson and Hilferty's
+    pool = np.sort(z[:, 1:], axis=None)
+    # Ties count against the column, even after rounding in single precision.
+    beaten_by = len(pool) - np.searchsorted(pool, z[:, 0] - 1e-4)
+    further = np.minimum(0, special.log_ndtr(-z[:, 0]) - special.log_ndtr(-pool[-1]))
+    return (1 + beaten_by) / (1 + len(pool)) * np.exp(further)

@@ -1,0 +1,165 @@
+"""Shuffles that cut a column's tie to the target and keep the dependence among its rows."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from outshine.core.arrays import Indices, Mask
+from outshine.data.dependence import RowDependence
+
+# A group swaps rows with one of at least this many groups of like size.
+MIN_SWAP_GROUPS = 10
+MAX_BLOCKS = 20
+MEMORIES_PER_BLOCK = 20
+
+
+class ShadowRows(NamedTuple):
+    """The row that each row of a shadow takes its value from.
+
+    `between` is for columns that are constant within every group, and `within` for the others.
+    Without groups they are the same.
+    """
+
+    between: Indices
+    within: Indices
+
+
+def draw_shadow_rows(
+    dependence: RowDependence, n_rows: int, rng: np.random.Generator
+) -> ShadowRows:
+    if dependence.groups is not None:
+        return _GroupSwap(dependence.groups, dependence.time)(rng)
+    if dependence.time is None:
+        rows = rng.permutation(n_rows)
+    else:
+        in_time = np.argsort(dependence.time, kind="stable")
+        rows = np.empty(n_rows, dtype=np.intp)
+        rows[in_time] = _shift_blocks(in_time, dependence.memory, rng)
+    return ShadowRows(rows, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Shuffler:
+    """Makes shadows of one table, held as values or codes with one column in each row."""
+
+    dependence: RowDependence
+    group_level: Mask
+
+    @classmethod
+    def of(cls, columns: np.ndarray[Any, Any], dependence: RowDependence) -> "Shuffler":
+        group_level = np.ones(len(columns), dtype=bool)
+        if dependence.groups is not None:
+            leader = np.unique(dependence.groups, return_index=True)[1][dependence.groups]
+            others = np.flatnonzero(leader != np.arange(len(leader)))
+            for span in _spans(len(columns), len(others)):
+                ours, theirs = columns[span][:, others], columns[span][:, leader[others]]
+                both_gaps = (ours != ours) & (theirs != theirs)
+                group_level[span] = np.all((ours == theirs) | both_gaps, axis=1)
+        return cls(dependence, group_level)
+
+    def take(self, columns: Indices) -> "Shuffler":
+        return Shuffler(self.dependence, self.group_level[columns])
+
+    def together(
+        self, columns: np.ndarray[Any, Any], rng: np.random.Generator, rows: Indices | None = None
+    ) -> np.ndarray[Any, Any]:
+        """Shuffle all columns alike, keeping their correlations. Return only `rows`, if given."""
+        source = draw_shadow_rows(self.dependence, columns.shape[1], rng)
+        if rows is not None:
+            source = ShadowRows(source.between[rows], source.within[rows])
+        return _gather(columns, self.group_level, source)
+
+    def separately(
+        self, columns: np.ndarray[Any, Any], rng: np.random.Generator
+    ) -> np.ndarray[Any, Any]:
+        """Shuffle each column on its own.
+
+        The columns stand in a square; each line of it is shuffled alike, then each file. No two
+        columns share both shuffles, and it takes 2√p draws instead of p.
+        """
+        n_columns, n_rows = columns.shape
+        side = math.isqrt(n_columns - 1) + 1
+        lines = [slice(start, start + side) for start in range(0, n_columns, side)]
+        files = [slice(start, None, side) for start in range(side)]
+        shadows = columns.copy()
+        groups, time = self.dependence.groups, self.dependence.time
+        swap = None if groups is None else _GroupSwap(groups, time)  # laid out once
+        for span in lines + files:
+            source = swap(rng) if swap else draw_shadow_rows(self.dependence, n_rows, rng)
+            shadows[span] = _gather(shadows[span], self.group_level[span], source)
+        return shadows
+
+
+def _gather(
+    columns: np.ndarray[Any, Any], group_level: Mask, source: ShadowRows
+) -> np.ndarray[Any, Any]:
+    if group_level.all():
+        return columns.take(source.between, axis=1)
+    shadows = columns.take(source.within, axis=1)
+    shadows[group_level] = columns[group_level].take(source.between, axis=1)
+    return shadows
+
+
+def _spans(n_columns: int, n_rows: int) -> list[slice]:
+    width = max(1, 2**22 // max(1, n_rows))
+    return [slice(start, start + width) for start in range(0, n_columns, width)]
+
+
+def _shift_blocks(rows: Indices, memory: int, rng: np.random.Generator) -> Indices:
+    """Rotate a series. If it is far longer than its memory, also shuffle long blocks of it.
+
+    Small shifts must be as likely as any: without them the shadows resemble each other more than
+    they resemble the column, and noise gets through. Rotation alone turns a cycle, such as the
+    hour of the day, into a copy of itself.
+    """
+    rotated = np.roll(rows, rng.integers(1, len(rows)))
+    n_blocks = min(MAX_BLOCKS, len(rows) // (MEMORIES_PER_BLOCK * memory)) if memory else 1
+    if n_blocks < 3:
+        return rotated
+    cuts = (np.arange(1, n_blocks) + rng.uniform(-0.3, 0.3, n_blocks - 1)) * len(rows) / n_blocks
+    blocks = np.split(rotated, cuts.astype(np.intp))
+    return np.concatenate([blocks[k] for k in rng.permutation(n_blocks)])
+
+
+class _GroupSwap:
+    """Gives each group another group's rows.
+
+    Those rows are rotated and not shuffled, which keeps any order among them. With a time, all
+    groups rotate alike, which also keeps what they share at one moment.
+    """
+
+    def __init__(self, groups: Indices, time: Indices | None) -> None:
+        self.groups, self.in_step = groups, time is not None
+        self.members = np.lexsort((groups,) if time is None else (time, groups))
+        self.sizes = np.bincount(groups)
+        self.starts = np.cumsum(self.sizes) - self.sizes
+        self.place = np.empty(len(groups), dtype=np.intp)
+        self.place[self.members] = np.arange(len(groups)) - np.repeat(self.starts, self.sizes)
+        self.band = _size_bands(self.sizes)
+        self.by_band = np.argsort(self.band, kind="stable")
+
+    def __call__(self, rng: np.random.Generator) -> ShadowRows:
+        groups, sizes = self.groups, self.sizes
+        anyone = rng.permutation(len(sizes))
+        alike = np.empty(len(sizes), dtype=np.intp)
+        alike[self.by_band] = anyone[np.argsort(self.band[anyone], kind="stable")]
+        turn = rng.random() if self.in_step else rng.random(len(sizes))[groups]
+        donor = alike[groups]
+        rotated = (self.place + (turn * sizes[donor]).astype(np.intp)) % sizes[donor]
+        between, within = self.starts[anyone[groups]], self.starts[donor] + rotated
+        return ShadowRows(self.members[between], self.members[within])
+
+
+def _size_bands(sizes: Indices) -> Indices:
+    """Merge neighbouring group sizes, from the largest down, until each band has enough groups."""
+    counts = np.bincount(sizes)
+    band_of_size = np.zeros(len(counts), dtype=np.intp)
+    band, filled, left = 0, 0, len(sizes)
+    for size in np.flatnonzero(counts)[::-1]:
+        band_of_size[size] = band
+        filled, left = filled + counts[size], left - counts[size]
+        if min(filled, left) >= MIN_SWAP_GROUPS:
+            band, filled = band + 1, 0
+    return band_of_size[sizes]

@@ -1,0 +1,96 @@
+"""One pass over a table, which tells the checks where to look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.errors import listed
+from outshine.core.findings import Finding
+from outshine.core.progress import track
+from outshine.data.table import Table
+from outshine.data.target import Target
+
+SAMPLE_CELLS = 2**24
+SAMPLE_ROWS = (2_000, 20_000)
+
+
+@dataclass(frozen=True, eq=False)
+class TableProfile:
+    """A table, a sample of its `rows` that is cheap to read again, and facts about that sample.
+
+    Whatever sets a column aside is confirmed on all rows.
+    """
+
+    table: Table
+    rows: Indices
+    sample: Table
+    low: Floats
+    high: Floats
+    gappy: Mask
+    whole: Mask
+
+
+def profile_table(table: Table, target: Target) -> TableProfile:
+    size = int(np.clip(SAMPLE_CELLS // max(1, table.n_columns), *SAMPLE_ROWS))
+    rows, sample = np.arange(table.n_rows), table
+    if table.n_rows > size:
+        rows = np.sort(draw_rows(target, size))
+        sample = _in_memory(table.take(rows))
+    low, high = np.empty((2, table.n_columns))
+    gappy, whole = np.empty((2, table.n_columns), dtype=bool)
+    for span, block in sample.blocks():
+        low[span], high[span] = np.fmin.reduce(block), np.fmax.reduce(block)
+        gaps = np.isnan(block)
+        gappy[span] = gaps.any(axis=0)
+        whole[span] = np.all(gaps | (block == np.rint(block)), axis=0)
+    numeric = np.array([column.kind == "number" for column in table.columns], dtype=bool)
+    whole &= numeric & (low > -(2.0**64)) & (high < 2.0**64)
+    return TableProfile(table, rows, sample, low, high, gappy, whole)
+
+
+def draw_rows(target: Target, size: int) -> Indices:
+    """Draw up to `size` rows, in random order, so that rare classes are among them."""
+    # Checks must not vary with the user's seed.
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(target.values))
+    if target.is_classification and len(rows) > size:
+        codes = target.codes[rows]
+        by_class = np.argsort(codes, kind="stable")
+        turn = np.empty(len(rows), dtype=np.intp)
+        turn[by_class] = np.arange(len(rows)) - np.searchsorted(codes[by_class], codes[by_class])
+        quota = size // (4 * len(target.classes))
+        return rng.permutation(rows[np.argsort(turn >= quota, kind="stable")[:size]])
+    return rows[:size]
+
+
+def report_blanks(profile: TableProfile, candidates: Mask) -> list[Finding]:
+    """Name the empty and the constant columns."""
+    flat = np.isnan(profile.low) | ((profile.low == profile.high) & ~profile.gappy)
+    suspects = profile.table.take(columns=flat & candidates)
+    names: dict[str, list[str]] = {"empty": [], "constant": []}
+    for span, block in suspects.blocks():
+        spanned = np.array(suspects.names[span], dtype=object)
+        names["empty"] += spanned[np.isnan(block).all(axis=0)].tolist()
+        names["constant"] += spanned[block.min(axis=0) == block.max(axis=0)].tolist()
+    return [_blank(kind, found) for kind, found in names.items() if found]
+
+
+def _blank(kind: str, names: list[str]) -> Finding:
+    if len(names) == 1:
+        message = f"{names[0]!r} is {kind}, so it cannot be selected. It does no harm."
+        return Finding(kind, names[0], message)
+    message = (
+        f"{len(names):,} columns are {kind}, so they cannot be selected: {listed(names)}. "
+        "They do no harm."
+    )
+    return Finding(kind, None, message)
+
+
+def _in_memory(table: Table) -> Table:
+    values = np.empty((table.n_rows, table.n_columns), order="F")
+    # A file is decoded whole columns at a time, however few of its rows are wanted.
+    starts = range(0, table.n_columns, 8)
+    for start in track(starts, len(starts), "Looking the table over"):
+        values[:, start : start + 8] = table.read(slice(start, start + 8))
+    return Table.of(values, table.columns)

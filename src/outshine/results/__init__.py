@@ -1,0 +1,1 @@
+"""What methods and jobs found, as plain immutable records."""

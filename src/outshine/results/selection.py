@@ -1,0 +1,105 @@
+"""The Selection record. Mask, ranks, JSON, tables and plots all derive from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.findings import Finding
+from outshine.data.target import Task
+
+CONFIRMED, TENTATIVE, REJECTED = "Confirmed", "Tentative", "Rejected"
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """What a selection promises.
+
+    "fdr" bounds the expected share of false columns, "fwer" the chance of any, and "pfer" their
+    expected number. "heuristic" promises nothing, and `note` may say why.
+    """
+
+    kind: Literal["fdr", "fwer", "pfer", "heuristic"] = "heuristic"
+    level: float | None = None
+    note: str = ""
+
+    def __str__(self) -> str:
+        if self.kind == "heuristic":
+            return "heuristic"
+        return {
+            "fdr": f"false discovery rate {self.level:g}",
+            "fwer": f"family-wise error rate {self.level:g}",
+            "pfer": f"at most {self.level:.2g} false columns expected",
+        }[self.kind]
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A decision, a reason and evidence for each column, in the table's order.
+
+    `support` marks the kept columns: the Confirmed ones, and Tentative ones only on request.
+    `evidence` holds one number per column under each key; the first key orders the columns,
+    largest first. `details` holds what else the method's plots need, as JSON values or float
+    arrays. A detail whose key ends in "_by_column" has the columns on its last axis.
+    """
+
+    method: str
+    names: tuple[str, ...]
+    decisions: tuple[str, ...]
+    reasons: tuple[str, ...]
+    support: Mask
+    evidence: Mapping[str, Floats]
+    guarantee: Guarantee = Guarantee()
+    task: Task | None = None
+    findings: tuple[Finding, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "support", _frozen(self.support, bool))
+        evidence = {key: _frozen(values, float) for key, values in self.evidence.items()}
+        object.__setattr__(self, "evidence", evidence)
+
+    @property
+    def selected(self) -> list[str]:
+        """The kept columns, strongest first."""
+        return [self.names[j] for j in self.order if self.support[j]]
+
+    @cached_property
+    def order(self) -> Indices:
+        """Column positions: kept, then Tentative, then the rest, each strongest first."""
+        strength = next(iter(self.evidence.values()), np.zeros(len(self.names)))
+        decisions = np.array(self.decisions)
+        return np.lexsort(
+            (-strength, decisions != TENTATIVE, decisions != CONFIRMED, ~self.support)
+        )
+
+    @property
+    def ranks(self) -> Indices:
+        """Each column's place in `order`, from 1."""
+        return np.argsort(self.order) + 1
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per column, strongest first."""
+        fields = {"rank": self.ranks, "decision": self.decisions, "selected": self.support}
+        index = pd.Index(self.names, name="column")
+        frame = pd.DataFrame({**fields, **self.evidence, "reason": self.reasons}, index=index)
+        return frame.iloc[self.order]
+
+    def __repr__(self) -> str:
+        kept = f"{self.support.sum()} of {len(self.names)} columns"
+        return f"<Selection by {self.method}: {kept}, {self.guarantee}>"
+
+
+def decisions_from(support: Mask) -> tuple[str, ...]:
+    """The decisions of a method that is never in doubt."""
+    return tuple(CONFIRMED if kept else REJECTED for kept in support)
+
+
+def _frozen(values: Any, dtype: type) -> np.ndarray[Any, Any]:
+    array: np.ndarray[Any, Any] = np.array(values, dtype=dtype)
+    array.flags.writeable = False
+    return array

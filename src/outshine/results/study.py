@@ -1,0 +1,149 @@
+"""What a whole job found, as plain data: `study` fills it, `io` stores it, `report` draws it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from outshine.core.findings import Finding
+from outshine.data.target import Task
+from outshine.results.selection import Selection
+
+SET_ASIDE = "Set aside"
+# The decision on a column that is selected only because the user said to keep it.
+FORCED = "Forced"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One method of a chain, and how many columns it took and kept."""
+
+    method: str
+    n_in: int
+    n_out: int
+
+
+@dataclass(frozen=True)
+class Substitute:
+    name: str
+    correlation: float
+
+
+@dataclass(frozen=True)
+class ShortlistEntry:
+    """`direction` is how the target (or its last class) moves as the column rises."""
+
+    name: str
+    direction: Literal["up", "down", "mixed", "by level"]
+    substitutes: tuple[Substitute, ...] = ()
+    forced: bool = False
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """The list, and the inner cross-validated score and standard error at each size tried."""
+
+    entries: tuple[ShortlistEntry, ...]
+    metric: str
+    sizes: tuple[int, ...] = ()
+    scores: tuple[float, ...] = ()
+    errors: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Stability:
+    """Nogueira's index over `n_samples` refits; `frequencies` omits columns never chosen."""
+
+    index: float | None
+    chance_index: float | None
+    n_samples: int
+    scheme: str
+    frequencies: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Randomisation:
+    """The whole procedure's score on shuffled targets."""
+
+    scores: tuple[float, ...]
+    pvalue: float
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Scores on rows that selection never saw. Higher is better; intervals are 95%.
+
+    `scheme` describes the folds in words. `chance_score` is that of predicting the mean or the
+    class shares.
+    """
+
+    metric: str
+    model: str
+    scheme: str
+    score: float
+    interval: tuple[float, float]
+    fold_scores: tuple[float, ...]
+    shortlist_score: float | None
+    shortlist_interval: tuple[float, float] | None
+    all_columns_score: float
+    random_columns_score: float
+    chance_score: float
+    better_than_chance: bool
+    stability: Stability | None = None
+    randomisation: Randomisation | None = None
+
+
+@dataclass(frozen=True)
+class Molecules:
+    """How the descriptor columns were computed, so that they can be computed again."""
+
+    smiles_column: str
+    parameters: Mapping[str, Any]
+    columns: tuple[str, ...]
+    rdkit_version: str
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The result of `select`.
+
+    `selection` covers the candidate columns; `set_aside` gives the reason for each of the others,
+    and `identifiers` names those that `apply` carries along. `provenance` holds "versions" (by
+    package), "seed", "data_sha256", "source", "command" and "parameters".
+    """
+
+    target: str
+    task: Task
+    task_reason: str
+    classes: tuple[str, ...]
+    n_rows: int
+    selection: Selection
+    set_aside: Mapping[str, str] = field(default_factory=dict)
+    identifiers: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    steps: tuple[Step, ...] = ()
+    shortlist: Shortlist | None = None
+    validation: Validation | None = None
+    molecules: Molecules | None = None
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class ComparedMethod:
+    """One method in a comparison; `seconds` is its fit on all rows."""
+
+    name: str
+    selection: Selection
+    validation: Validation
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class MethodComparison:
+    """The result of `compare`: several methods on identical folds."""
+
+    target: str
+    task: Task
+    n_rows: int
+    contenders: tuple[ComparedMethod, ...]
+    findings: tuple[Finding, ...] = ()
+    provenance: Mapping[str, Any] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The BorutaShap package's interface, on outshine's rounds."""

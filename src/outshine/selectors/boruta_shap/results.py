@@ -1,0 +1,171 @@
+"""What a fitted BorutaSHAP offers, under the names of the BorutaShap package."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from outshine.core.arrays import Floats, Indices
+from outshine.core.errors import InputError, check_choice, listed
+from outshine.core.spreadsheet import neutralised
+from outshine.data.convert import as_table
+from outshine.data.problem import Problem
+from outshine.data.table import Table
+from outshine.importance.rounds import Plan, shadowed_table, shuffler_for
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
+from outshine.selectors.base import Selector
+from outshine.selectors.hit_counting import Tally, decide
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LABELS = ("Tentative", "Rejected", "Accepted", "Shadow")
+
+
+class BorutaSHAPResults(Selector):
+    """Views of the Selection record and the trials. The table is kept for `Subset`."""
+
+    _problem: Problem
+    _X: Any
+    _tally: Tally
+    _test: Selection | None
+    _shadow_seed: int
+
+    @property
+    def accepted(self) -> list[str]:
+        return self._decided(CONFIRMED)
+
+    @property
+    def rejected(self) -> list[str]:
+        return self._decided(REJECTED)
+
+    @property
+    def features_to_remove(self) -> list[str]:
+        return self.rejected
+
+    @property
+    def tentative(self) -> list[str]:
+        return self._decided(TENTATIVE)
+
+    @property
+    def all_columns(self) -> np.ndarray[Any, Any]:
+        check_is_fitted(self, "selection_")
+        return np.array(self.selection_.names, dtype=object)
+
+    @property
+    def hits(self) -> Indices:
+        return self._trials().hits
+
+    @property
+    def history_shadow(self) -> Floats:
+        """The importance of each column's shadow, `[trial, column]`; NaN once it is rejected."""
+        return self._trials().shadow_history
+
+    @property
+    def history_x(self) -> pd.DataFrame:
+        """Each trial's importances, and then Max_Shadow, Min_Shadow, Mean_Shadow, Median_Shadow."""
+        tally = self._trials()
+        names = [*self.all_columns, *(f"{name.title()}_Shadow" for name in tally.shadow_summary)]
+        values = np.column_stack([tally.history, *tally.shadow_summary.values()])
+        return pd.DataFrame(values, columns=names)
+
+    @property
+    def X_boruta(self) -> pd.DataFrame:
+        """The columns, and one draw of their shadows."""
+        names, prefix = set(self.all_columns), "shadow_"
+        while any(prefix + name in names for name in names):
+            prefix += "_"
+        table, rng = self._problem.table, np.random.default_rng(self._shadow_seed)
+        both = shadowed_table(table, shuffler_for(self._problem), Plan(shadows="separately"), rng)
+        shadows = tuple(replace(column, name=prefix + column.name) for column in table.columns)
+        return replace(both, columns=table.columns + shadows).to_pandas()
+
+    def create_mapping_of_features_to_attribute(self, maps: Sequence[Any]) -> dict[str, Any]:
+        """Label the columns of `history_x`; `maps` is for tentative, rejected, accepted, shadow."""
+        return dict(zip(self.history_x.columns, self._labelled(maps), strict=True))
+
+    def TentativeRoughFix(self) -> None:
+        """Accept the tentative columns whose median beats the shadows', and reject the others.
+
+        When calibrated, a column that fails the shadow test is rejected.
+        """
+        if self.tentative:
+            old = self.selection_
+            fixed = decide(old.method, old.names, self._tally, self._test, rough_fix=True)
+            self.selection_ = replace(fixed, task=old.task, findings=old.findings)
+
+    def Subset(self, tentative: bool = False) -> pd.DataFrame:
+        """Return the accepted columns of the fitted table, and if asked the tentative ones."""
+        kept = np.flatnonzero(self.decision_ != REJECTED if tentative else self.support_)
+        if isinstance(self._X, pd.DataFrame):
+            return self._X.iloc[:, kept].copy()
+        table: Table = self._problem.table if self._X is None else as_table(self._X)
+        return table.take(columns=kept).to_pandas()
+
+    def results_to_csv(self, filename: str | os.PathLike[str] = "feature_importance") -> None:
+        """Write each column's mean importance, deviation and decision to `filename` + ".csv"."""
+        history = self.history_x
+        results = pd.DataFrame(
+            {
+                "Features": history.columns.map(neutralised),
+                "Average Feature Importance": history.mean().to_numpy(),
+                "Standard Deviation Importance": history.std().to_numpy(),
+                "Decision": self._labelled(LABELS),
+            }
+        )
+        results = results.sort_values("Average Feature Importance", ascending=False, kind="stable")
+        results.to_csv(os.fspath(filename).removesuffix(".csv") + ".csv", index=False)
+
+    def plot(
+        self,
+        X_rotation: float = 90,
+        X_size: float = 8,
+        figsize: tuple[float, float] = (12, 8),
+        y_scale: str = "log",
+        which_features: str = "all",
+        display: bool = True,
+    ) -> "Axes":
+        """Draw a box of importances for "all", "accepted", "tentative" or "rejected" columns."""
+        from matplotlib import pyplot
+        from matplotlib.figure import Figure
+
+        from outshine.selectors.boruta_shap.box_plot import draw_boxes
+
+        wanted = str(which_features).lower()
+        check_choice("which_features", wanted, ("all", "accepted", "tentative", "rejected"))
+        labels = np.array(self._labelled(LABELS))
+        shown = np.isin(labels, LABELS if wanted == "all" else [wanted.title(), "Shadow"])
+        make_figure = pyplot.figure if display else Figure
+        ax = make_figure(figsize=figsize, layout="constrained").add_subplot()
+        history = self.history_x.loc[:, shown]
+        draw_boxes(ax, history, labels[shown].tolist(), X_rotation, X_size, y_scale)
+        if display:
+            pyplot.show()
+        return ax
+
+    def _summary(self) -> str:
+        lists = {"accepted": self.accepted, "tentative": self.tentative, "rejected": self.rejected}
+        return "\n".join(
+            f"{len(names):,} {label}: {listed(names, 20) or 'none'}"
+            for label, names in lists.items()
+        )
+
+    def _trials(self) -> Tally:
+        check_is_fitted(self, "selection_")
+        return self._tally
+
+    def _decided(self, decision: str) -> list[str]:
+        return self.all_columns[self.decision_ == decision].tolist()
+
+    def _labelled(self, maps: Sequence[Any]) -> list[Any]:
+        if len(maps) != len(LABELS):
+            raise InputError(
+                "maps needs four labels: for tentative, rejected, accepted and shadow."
+            )
+        by_decision = {TENTATIVE: maps[0], REJECTED: maps[1], CONFIRMED: maps[2]}
+        shadows = [maps[3]] * len(self._trials().shadow_summary)
+        return [by_decision[decision] for decision in self.decision_] + shadows

@@ -1,0 +1,38 @@
+"""Lets any scikit-learn selector be a step of a chain."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.feature_selection import VarianceThreshold
+
+from outshine.data.problem import Problem
+from outshine.models.forecasting import fit_encoded
+from outshine.results.selection import Selection, decisions_from
+from outshine.selectors.base import Selector
+
+
+class ForeignSelector(Selector):
+    """Runs `selector` on encoded columns; a category is kept if any of its indicators is."""
+
+    def __init__(self, selector: Any) -> None:
+        self.selector = selector
+
+    @property
+    def sees_target(self) -> bool:
+        # Tags cannot tell: SelectFromModel does not declare that it needs the target.
+        return not isinstance(self.selector, VarianceThreshold)
+
+    def _select(self, problem: Problem) -> Selection:
+        fitted = clone(self.selector)
+        encoding = fit_encoded(fitted, problem)
+        support = encoding.per_column(fitted.get_support().astype(np.float64), "max") > 0
+        evidence = {}
+        scores = getattr(fitted, "scores_", ())
+        if np.shape(scores) == encoding.owners.shape:
+            evidence["score"] = encoding.per_column(np.asarray(scores, dtype=np.float64), "max")
+        name = type(fitted).__name__
+        reasons = tuple(f"{'Kept' if kept else 'Not kept'} by {name}." for kept in support)
+        return Selection(
+            name, problem.table.names, decisions_from(support), reasons, support, evidence
+        )

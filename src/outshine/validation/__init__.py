@@ -1,0 +1,1 @@
+"""Folds, the honest score and its baselines."""
