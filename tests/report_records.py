@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from outshine.core.findings import Finding
-from outshine.results.selection import Guarantee, Selection, decisions_from
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import Selection, decisions_from
 from outshine.results.study import (
     ComparedMethod,
     MethodComparison,

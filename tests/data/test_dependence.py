@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.signal import lfilter
 
 from outshine import InputError
-from outshine.core import table as tables
+from outshine.data import table as tables
 from outshine.data.problem import pose_problem
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.preprocessing import StandardScaler
 
-from outshine.core import table as table_module
 from outshine.core.errors import InputError
+from outshine.data import table as table_module
 from outshine.data.convert import as_table
 from outshine.data.encoding import encode, learn_encoding
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from outshine.core import records
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.io.stored import columns_csv, read_study, to_json
-from outshine.results.selection import Guarantee, Selection
+from outshine.results import study as records
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import Selection
 
 FIXTURE = Path(__file__).with_name("selection-format-1.json")
 FINDING = Finding("identifier", "id", "'id' is an identifier.")

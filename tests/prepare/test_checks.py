@@ -5,9 +5,9 @@ from checked import customers, found, noise, prepared, same_groups
 from hypothesis import given
 from hypothesis import strategies as st
 
+from outshine.prepare.checks import profile
 from outshine.prepare.options import TableOptions
 from outshine.prepare.prepare import check_table
-from outshine.study.checks import profile
 
 RNG = np.random.default_rng(1)
 SCATTERED = RNG.choice(10**6, 200, replace=False)

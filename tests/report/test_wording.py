@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from outshine.report.labels import score_text, shortened
 from outshine.report.wording import contest_verdict, methods_paragraph, verdict
-from outshine.results.selection import Guarantee
+from outshine.results.guarantee import Guarantee
 from outshine.results.study import Molecules, Step
 
 

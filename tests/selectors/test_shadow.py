@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 
 from outshine import InputError, ShadowSelector
 from outshine.data.problem import pose_problem
-from outshine.importance import evidence
+from outshine.importance import gain_and_trend as evidence
 from outshine.importance.gain_and_trend import GainAndTrendSource
 
 

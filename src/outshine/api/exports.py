@@ -10,7 +10,7 @@ from outshine.core.findings import Finding
 from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import encode
 from outshine.io.stored import FORMAT
-from outshine.results.selection import Guarantee
+from outshine.results.guarantee import Guarantee
 from outshine.results.study import MethodComparison, Validation
 
 

@@ -20,8 +20,8 @@ from outshine.io.writing import PathLike, check_outputs, write_files
 from outshine.prepare.prepare import Prepared
 from outshine.report import page
 from outshine.report.wording import methods_paragraph
-from outshine.results.selection import Selection
-from outshine.results.study import SET_ASIDE, MethodComparison, Study, Validation
+from outshine.results.selection import SET_ASIDE, Selection
+from outshine.results.study import MethodComparison, Study, Validation
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -16,8 +16,8 @@ from outshine.report.labels import (
     score_text,
 )
 from outshine.report.listing import number_text
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE
-from outshine.results.study import FORCED, MethodComparison, Study
+from outshine.results.selection import CONFIRMED, FORCED, REJECTED, TENTATIVE
+from outshine.results.study import MethodComparison, Study
 
 # What a screen shows. A pipe gets every selected column, and every finding.
 SCREEN_ROWS = 20

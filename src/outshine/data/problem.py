@@ -1,5 +1,6 @@
 """Everything that a supervised method needs to know, validated once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -25,6 +26,25 @@ class Problem:
     dependence: RowDependence = field(default_factory=RowDependence)
     kept_rows: Indices | None = None
     """The caller's positions of these rows, if rows of weight zero were left out."""
+    covariates: Table | None = None
+    """Columns that are no candidates: a method asks what matters beyond them."""
+    families: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The names of columns that are judged, kept and dropped as one, by the family's name."""
+
+    @property
+    def family_of(self) -> Indices:
+        """Number each column's family from 0, without holes. A column in none is its own."""
+        labels, position = np.arange(self.table.n_columns), self.table.position
+        for names in self.families.values():
+            members = [position[name] for name in names if name in position]
+            labels[members] = min(members, default=0)
+        return np.unique(labels, return_inverse=True)[1]
+
+    def with_covariates_as_columns(self) -> "Problem":
+        """The problem as a model sees it: the candidates, and then the covariates."""
+        if self.covariates is None:
+            return self
+        return replace(self, table=self.table.join(self.covariates), covariates=None)
 
     def locate(self, given: Any) -> Indices:
         """Turn the caller's row positions, as in a list of folds, into ours."""
@@ -43,8 +63,15 @@ class Problem:
         table = self.table.take(rows, columns)
         if rows is None:
             return replace(self, table=table)
-        weights = None if self.weights is None else self.weights[rows]
-        return Problem(table, self.target.take(rows), weights, self.dependence.take(rows))
+        return replace(
+            self,
+            table=table,
+            target=self.target.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            dependence=self.dependence.take(rows),
+            kept_rows=None,
+            covariates=self.covariates and self.covariates.take(rows),
+        )
 
 
 def pose_problem(

@@ -1,7 +1,8 @@
-"""The target, and whether it is a quantity or a class."""
+"""The kinds of target: a quantity, classes, or a time to an event."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -9,23 +10,21 @@ from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError, check_choice, listed
 from outshine.data.table import Column
 
-Task: TypeAlias = Literal["regression", "classification"]
-
+Task: TypeAlias = Literal["regression", "classification", "survival"]
 TASKS = ("auto", "regression", "classification")
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
-    """Finite numbers for regression; positions in `classes` for classification.
-
-    After `take`, some classes may have no rows.
-    """
+class Target(ABC):
+    """What is to be explained. `reason` says why it is read as this kind."""
 
     name: str
     values: Floats
-    task: Task
-    classes: tuple[str, ...]
-    reason: str
+    reason: str = "as asked"
+    classes: tuple[str, ...] = ()
+
+    task: ClassVar[Task]
+    default_metric: ClassVar[str]
 
     @property
     def is_classification(self) -> bool:
@@ -35,8 +34,108 @@ class Target:
     def codes(self) -> Indices:
         return self.values.astype(np.intp)
 
-    def take(self, rows: Indices | Mask) -> "Target":
+    @property
+    def strata(self) -> Indices | None:
+        """The labels, from 0, that every fold and every sample of rows should hold some of."""
+        return None
+
+    @property
+    def varies(self) -> bool:
+        """Whether there is anything to learn, as there may not be in a fold of a small table."""
+        return bool(self.values.min() < self.values.max())
+
+    @abstractmethod
+    def working_response(self, weights: Floats | None = None) -> Floats:
+        """Return `[row, output]`: numbers whose least-squares fit shows what acts on the target."""
+
+    @abstractmethod
+    def for_estimator(self) -> Any:
+        """Return the `y` that a scikit-learn estimator of this task takes."""
+
+    def take(self, rows: Indices | Mask) -> Self:
         return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity(Target):
+    """Finite numbers."""
+
+    task = "regression"
+    default_metric = "r2"
+
+    def working_response(self, weights: Floats | None = None) -> Floats:
+        return self.values[:, None]
+
+    def for_estimator(self) -> Floats:
+        return self.values
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Target):
+    """Positions in `classes`. After `take`, some classes may have no rows.
+
+    `positive` is the position of the class that effects and predictions refer to.
+    """
+
+    positive: int = -1
+
+    task = "classification"
+    default_metric = "roc_auc"
+
+    @property
+    def strata(self) -> Indices:
+        return self.codes
+
+    def working_response(self, weights: Floats | None = None) -> Floats:
+        """An indicator of each class present, or of the second alone where there are two."""
+        present = np.unique(self.values)
+        return 1.0 * (self.values[:, None] == (present if len(present) > 2 else present[-1:]))
+
+    def for_estimator(self) -> Indices:
+        """The classes present, numbered from 0 without holes, as boosters demand."""
+        return np.unique(self.values, return_inverse=True)[1]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Survival(Target):
+    """Follow-up times. `events` marks those that ended in the event; the others are censored."""
+
+    events: Mask
+    event_name: str = "event"
+
+    task = "survival"
+    default_metric = "c_index"
+
+    @property
+    def strata(self) -> Indices:
+        return self.events.astype(np.intp)
+
+    @property
+    def varies(self) -> bool:
+        if not self.events.any():
+            return False
+        first = self.values[self.events].min()
+        return bool(np.any((self.values > first) | ((self.values == first) & ~self.events)))
+
+    def cumulative_hazard(self, weights: Floats | None = None) -> Floats:
+        """Nelson and Aalen's estimate at each row's time: the events that it was due to have."""
+        weights = np.ones(len(self.values)) if weights is None else weights
+        moment = np.unique(self.values, return_inverse=True)[1]
+        at_risk = np.cumsum(np.bincount(moment, weights)[::-1])[::-1]
+        return np.cumsum(np.bincount(moment, weights * self.events) / at_risk)[moment]
+
+    def working_response(self, weights: Floats | None = None) -> Floats:
+        """Martingale residuals, whose covariance with a column is its Cox score."""
+        return (self.events - self.cumulative_hazard(weights))[:, None]
+
+    def for_estimator(self) -> Any:
+        """scikit-survival's structured array."""
+        y = np.empty(len(self.values), dtype=[("event", bool), ("time", np.float64)])
+        y["event"], y["time"] = self.events, self.values
+        return y
+
+    def take(self, rows: Indices | Mask) -> Self:
+        return replace(self, values=self.values[rows], events=self.events[rows])
 
 
 def read_target(column: Column, values: Floats, task: str = "auto") -> Target:
@@ -58,18 +157,18 @@ def read_target(column: Column, values: Floats, task: str = "auto") -> Target:
     if column.kind == "category":
         labels = [column.levels[int(code)] for code in distinct]
         if task == "regression":
-            return Target(name, _numbers(name, labels)[codes], "regression", (), "as asked")
+            return Quantity(name, _numbers(name, labels)[codes])
         _require_repeats(name, labels, counts)
         reason = f"the target has {len(labels)} labels" if task == "auto" else "as asked"
-        return Target(name, codes.astype(np.float64), "classification", tuple(labels), reason)
+        return Classes(name, codes.astype(np.float64), reason, tuple(labels))
     reason = "as asked"
     if task == "auto":
         task, reason = _infer_task(distinct, counts)
     if task == "regression":
-        return Target(name, values, "regression", (), reason)
+        return Quantity(name, values, reason)
     labels = [f"{value:.15g}" for value in distinct]
     _require_repeats(name, labels, counts)
-    return Target(name, codes.astype(np.float64), "classification", tuple(labels), reason)
+    return Classes(name, codes.astype(np.float64), reason, tuple(labels))
 
 
 def _infer_task(distinct: Floats, counts: Indices) -> tuple[Task, str]:

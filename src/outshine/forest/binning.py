@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.kernel import kernel, step
 from outshine.core.parallel import count_threads, map_threads
 from outshine.data.table import Table
-from outshine.forest.kernel import kernel, step
 
 Codes: TypeAlias = NDArray[np.uint8]
 """One row of codes per column of the table."""

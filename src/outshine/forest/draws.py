@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Indices
-from outshine.forest.kernel import kernel, step
+from outshine.core.kernel import kernel, step
 
 State = NDArray[np.uint64]
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from outshine.core.arrays import Floats
+from outshine.core.kernel import kernel
 from outshine.core.parallel import map_threads
 from outshine.forest.binning import Codes
-from outshine.forest.kernel import kernel
 from outshine.forest.shap import BLOCK_ROWS, RowSets, Skeleton, add_shap
 from outshine.forest.trees import LEAF, Trees
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices
+from outshine.core.kernel import kernel, step
 from outshine.forest.draws import draw_bag
-from outshine.forest.kernel import kernel, step
 from outshine.forest.node import (
     Workspace,
     find_split,

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Indices
+from outshine.core.kernel import step
 from outshine.forest.binning import MAX_BINS, Codes
-from outshine.forest.kernel import step
 from outshine.forest.lanes import LANES, broadcast, load, store
 
 Packed: TypeAlias = NDArray[np.int64]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
+from outshine.core.kernel import step
 from outshine.forest.binning import MAX_BINS, Codes
 from outshine.forest.draws import State, draw_below
 from outshine.forest.histogram import (
@@ -17,7 +18,6 @@ from outshine.forest.histogram import (
     pack,
     weight_of,
 )
-from outshine.forest.kernel import step
 from outshine.forest.lanes import LANES
 from outshine.forest.splitting import (
     Gains,

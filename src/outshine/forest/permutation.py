@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
+from outshine.core.kernel import kernel, step
 from outshine.forest.draws import State, draw_bag, draw_below
-from outshine.forest.kernel import kernel, step
 from outshine.forest.trees import LEAF, TrainingSet, Trees
 
 

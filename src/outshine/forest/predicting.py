@@ -3,8 +3,8 @@
 import numpy as np
 
 from outshine.core.arrays import Floats
+from outshine.core.kernel import kernel
 from outshine.forest.binning import Codes
-from outshine.forest.kernel import kernel
 from outshine.forest.trees import LEAF, Trees
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices
-from outshine.forest.kernel import kernel, step
+from outshine.core.kernel import kernel, step
 from outshine.forest.lanes import LANES, broadcast, load, store
 
 BLOCK_ROWS = 32

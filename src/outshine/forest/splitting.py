@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats
+from outshine.core.kernel import step
 from outshine.forest.binning import MAX_BINS, MISSING, Codes
 from outshine.forest.draws import State, draw_below
 from outshine.forest.histogram import OUTPUT_SIZE, Packed, total_of, weight_of
-from outshine.forest.kernel import step
 from outshine.forest.lanes import LANES, as_float, broadcast, halves, load, maximum, store
 
 Gains: TypeAlias = NDArray[np.float32]

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.kernel import kernel, step
 from outshine.core.parallel import stop_if_abandoned
 from outshine.forest.binning import MAX_BINS, MISSING, Codes
-from outshine.forest.kernel import kernel, step
 from outshine.forest.trees import TrainingSet
 
 Terms = NDArray[np.float32]

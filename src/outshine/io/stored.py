@@ -15,8 +15,8 @@ from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import decode, encode, encode_float
 from outshine.io.limits import MAX_STORED_BYTES, check_file
 from outshine.io.writing import PathLike
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
-from outshine.results.study import FORCED, SET_ASIDE, Shortlist, Study
+from outshine.results.selection import CONFIRMED, FORCED, REJECTED, SET_ASIDE, TENTATIVE, Selection
+from outshine.results.study import Shortlist, Study
 
 FORMAT = 1
 FILE_NAME = "selection.json"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from outshine.report.labels import evidence_name
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE
-from outshine.results.study import FORCED, SET_ASIDE, MethodComparison, Study
+from outshine.results.selection import CONFIRMED, FORCED, REJECTED, SET_ASIDE, TENTATIVE
+from outshine.results.study import MethodComparison, Study
 
 PAGE_SIZE = 25
 

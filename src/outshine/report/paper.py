@@ -14,8 +14,9 @@ from outshine.report.labels import (
     score_text,
     was,
 )
-from outshine.results.selection import Guarantee, Selection
-from outshine.results.study import FORCED, Study, Validation
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import FORCED, Selection
+from outshine.results.study import Study, Validation
 
 _HOW = {
     "shadow": (

@@ -10,8 +10,8 @@ from outshine.report.labels import (
     was,
 )
 from outshine.report.paper import methods_paragraph, n_found
-from outshine.results.selection import TENTATIVE, Selection
-from outshine.results.study import FORCED, MethodComparison, Study, Validation
+from outshine.results.selection import FORCED, TENTATIVE, Selection
+from outshine.results.study import MethodComparison, Study, Validation
 
 __all__ = ["contest_verdict", "headline", "methods_paragraph", "verdict"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,30 +11,12 @@ import pandas as pd
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.data.target import Task
+from outshine.results.guarantee import Guarantee
 
 CONFIRMED, TENTATIVE, REJECTED = "Confirmed", "Tentative", "Rejected"
-
-
-@dataclass(frozen=True)
-class Guarantee:
-    """What a selection promises.
-
-    "fdr" bounds the expected share of false columns, "fwer" the chance of any, and "pfer" their
-    expected number. "heuristic" promises nothing, and `note` may say why.
-    """
-
-    kind: Literal["fdr", "fwer", "pfer", "heuristic"] = "heuristic"
-    level: float | None = None
-    note: str = ""
-
-    def __str__(self) -> str:
-        if self.kind == "heuristic":
-            return "heuristic"
-        return {
-            "fdr": f"false discovery rate {self.level:g}",
-            "fwer": f"family-wise error rate {self.level:g}",
-            "pfer": f"at most {self.level:.2g} false columns expected",
-        }[self.kind]
+# Kept outside any error rate: on request, for want of a test that can judge it, or to adjust for.
+FORCED, UNPROVEN, COVARIATE = "Forced", "Unproven", "Covariate"
+SET_ASIDE = "Set aside"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +35,7 @@ class Selection:
     reasons: tuple[str, ...]
     support: Mask
     evidence: Mapping[str, Floats]
-    guarantee: Guarantee = Guarantee()
+    guarantee: Guarantee = field(default_factory=Guarantee)
     task: Task | None = None
     findings: tuple[Finding, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)

@@ -8,10 +8,6 @@ from outshine.core.findings import Finding
 from outshine.data.target import Task
 from outshine.results.selection import Selection
 
-SET_ASIDE = "Set aside"
-# The decision on a column that is selected only because the user said to keep it.
-FORCED = "Forced"
-
 
 @dataclass(frozen=True)
 class Step:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import narwhals as nw
 import numpy as np
@@ -21,9 +21,10 @@ from outshine.data.convert import as_pandas, as_table
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem, pose_problem
 from outshine.data.table import Table
-from outshine.data.target import TASKS
+from outshine.data.target import TASKS, Classes, Quantity, Target
 from outshine.models.forecasting import task_of
-from outshine.results.selection import Guarantee, Selection
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import Selection
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -34,6 +35,9 @@ class Selector(SelectorMixin, BaseEstimator):
     """
 
     selection_: Selection
+
+    target_kinds: ClassVar[tuple[type[Target], ...]] = (Quantity, Classes)
+    """The kinds of target that the method takes. It refuses the others."""
 
     @abstractmethod
     def _select(self, problem: Problem) -> Selection:
@@ -51,6 +55,11 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit_problem(self, problem: Problem) -> Self:
         """Fit on validated data, whose task and row structure are already settled."""
+        if self.sees_target and not isinstance(problem.target, self.target_kinds):
+            raise InputError(
+                f"{type(self).__name__} cannot take a {problem.target.task} target such as "
+                f"{problem.target.name!r}. Use another method, such as ShadowSelector."
+            )
         with show_progress(getattr(self, "verbose", False)):
             selection = self._select(problem)
         self.n_features_in_ = problem.table.n_columns

@@ -12,7 +12,8 @@ from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
 from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import run_shadow_test
 from outshine.selectors.hit_counting import HitCounter, count_trees, decide, shallow_trees

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from outshine.data.problem import Problem
-from outshine.results.selection import CONFIRMED, TENTATIVE, Guarantee, Selection
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import CONFIRMED, TENTATIVE, Selection
 from outshine.selectors.shadow import ShadowSelector
 
 UNCALIBRATED = Guarantee(

@@ -11,8 +11,9 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError
 from outshine.data.problem import Problem
 from outshine.models.forecasting import seeded
-from outshine.results.selection import Guarantee, Selection
-from outshine.results.study import FORCED, Step
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import FORCED, Selection
+from outshine.results.study import Step
 from outshine.selectors.base import Selector
 from outshine.selectors.foreign import ForeignSelector
 

@@ -16,7 +16,8 @@ from outshine.data.table import Table
 from outshine.forest.forest import bootstrap_draws
 from outshine.forest.trees import Settings, TrainingSet
 from outshine.importance.rounds import Plan, Round, Source
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Guarantee, Selection
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.selectors.calibration import UNCALIBRATED, calibrated
 from outshine.stats.hit_test import (
     MIN_SHADOWS,

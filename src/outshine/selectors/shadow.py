@@ -15,7 +15,8 @@ from outshine.data.problem import Problem
 from outshine.importance.gain_and_trend import GainAndTrendSource
 from outshine.importance.rounds import IMPORTANCES, Round, Source
 from outshine.importance.sources import make_source
-from outshine.results.selection import Guarantee, Selection, decisions_from
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.stats import shadow_test
 from outshine.stats.shadow_test import Scores, Significance

@@ -32,8 +32,7 @@ from outshine.models.forecasting import (
 from outshine.models.metrics import Forecast, Metric
 from outshine.models.scorecard import Scorecard
 from outshine.models.sklearn_scorers import make_metric
-from outshine.results.selection import CONFIRMED, REJECTED, Selection
-from outshine.results.study import FORCED
+from outshine.results.selection import CONFIRMED, FORCED, REJECTED, Selection
 from outshine.selectors.base import RowAwareSelector
 from outshine.stats.diversity import order_by_novelty
 from outshine.stats.splits import Split, make_folds

@@ -16,7 +16,8 @@ from outshine.data.encoding import encode
 from outshine.data.problem import Problem
 from outshine.models.forecasting import task_of
 from outshine.nulls.f_test import group_level_columns
-from outshine.results.selection import Guarantee, Selection, decisions_from
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector, Selector
 from outshine.stats.moments import constant_columns
 from outshine.stats.splits import complementary_halves

@@ -12,7 +12,8 @@ from outshine.core.seeds import RandomState, as_generator
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
 from outshine.nulls.f_test import f_test, shuffling_doubt
-from outshine.results.selection import Guarantee, Selection, decisions_from
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
 from outshine.stats.multiple_testing import benjamini_hochberg
 

@@ -10,8 +10,8 @@ from outshine.core.seeds import as_generator
 from outshine.data.problem import Problem
 from outshine.data.table import Table
 from outshine.forest.forest import Forest, fit_forest, predict_codes
-from outshine.results.selection import Selection
-from outshine.results.study import FORCED, Shortlist, ShortlistEntry, Substitute
+from outshine.results.selection import FORCED, Selection
+from outshine.results.study import Shortlist, ShortlistEntry, Substitute
 
 EFFECT_TREES = 50
 EFFECT_ROWS = 200

@@ -12,8 +12,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, StrMethodFormatter
 
 from outshine.core.arrays import Floats
 from outshine.report.labels import shortened
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE
-from outshine.results.study import FORCED
+from outshine.results.selection import CONFIRMED, FORCED, REJECTED, TENTATIVE
 
 INK, MUTED, RULE, SHADE = "#1c2530", "#5b6673", "#e3e6ea", "#d9dde3"
 BLUE, AMBER, GREY = "#0b66a3", "#d98e04", "#98a1ac"

@@ -11,7 +11,7 @@ from outshine.core.seeds import draw_seed
 from outshine.data.encoding import Encoding, encode
 from outshine.data.problem import Problem
 from outshine.data.table import BLOCK_CELLS, Table
-from outshine.data.target import Target
+from outshine.data.target import Classes
 from outshine.importance.rounds import MAX_EXPLAINED_ROWS, TEST_SHARE
 from outshine.stats.splits import Split, holdout
 
@@ -66,7 +66,7 @@ class TrialSplitter:
             part = self.problem.take(rows)
             if self.strata is not None:
                 labels = self.strata[rows].astype(np.float64)
-                part = replace(part, target=Target("stratify", labels, "classification", (), ""))
+                part = replace(part, target=Classes("stratify", labels))
             train, test = holdout(part, TEST_SHARE, rng)
         if self.anomalies is not None:
             test = np.sort(rng.permutation(test)[:MAX_EXPLAINED_ROWS])

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -11,13 +11,17 @@ from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba's cache notices a change to a kernel's own file only, and steps live in other files.
-_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+@cache
+def _checksum(folder: Path) -> int:
+    """Numba's cache notices a change to a kernel's own file only, and its steps live beside it."""
+    return zlib.crc32(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py")))))
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk wherever that is possible."""
-    function.__qualname__ += f"_{_SOURCES:x}"  # which names the cache file
+    folder = Path(function.__code__.co_filename).parent
+    function.__qualname__ += f"_{_checksum(folder):x}"  # which names the cache file
     compile_ = partial(numba.njit, function, nogil=True, error_model="numpy")
     try:
         return cast(Function, compile_(cache=True))
