@@ -92,13 +92,13 @@ def test_repeated_structures_form_groups_and_conflicts_are_named():
     smiles = [*SMILES, "OCC", "Cl.NCCC", "C[C@H](N)CO", "C[C@@H](N)CO"]
     frame = molecules(smiles).assign(y=[0, 1] * 4 + [1, 1, 0, 1], heat=np.arange(12) / 7)
     result = prepared(frame, **BITS)
-    assert same_groups(result.problem.structure.groups, np.r_[0:8, 0, 1, 8, 8])
+    assert same_groups(result.problem.dependence.groups, np.r_[0:8, 0, 1, 8, 8])
     assert "1 case (rows 1, 9)" in found(result, "conflicting-labels")["smiles"]
-    assert prepared(frame, **BITS, group="none").problem.structure.groups is None
+    assert prepared(frame, **BITS, group="none").problem.dependence.groups is None
 
 
 def test_scaffolds_leave_ring_free_molecules_apart():
-    groups = prepared(molecules(), **BITS, group="scaffold").problem.structure.groups
+    groups = prepared(molecules(), **BITS, group="scaffold").problem.dependence.groups
     assert same_groups(groups, np.array([0, 1, 2, 2, 3, 4, 5, 6]))
 
 
@@ -126,7 +126,7 @@ def test_held_out_molecules_get_the_same_features():
     first = prepared(molecules(), **BITS)
     problem = prepare_held_out(molecules(["?", *SMILES[:3]]), first, TableOptions(**BITS))
     np.testing.assert_array_equal(problem.table.read(), first.problem.table.read()[:3])
-    assert [f.kind for f in problem.structure.findings] == ["unreadable-smiles", "overlap"]
+    assert [f.kind for f in problem.dependence.findings] == ["unreadable-smiles", "overlap"]
 
 
 def test_public_bbbp(public_data):

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from outshine.chem.features import features_with_gaps
+from outshine.chem.features import compute_features
 from outshine.chem.recipe import Recipe, rdkit_version
 from outshine.chem.structures import read_compounds, readable
 from outshine.core.arrays import Floats
@@ -28,17 +28,34 @@ class SmilesDescriptors(TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    features : "descriptors" or "morgan"
-    radius, n_bits : the shape of the Morgan bits
-    salts : "strip" describes the neutral form of the largest organic fragment; "keep" describes
-        the SMILES as written
-    prefix : goes before every column's name
-    n_jobs : processes to use
-    verbose : whether to show a progress bar
+    features : {"descriptors", "morgan"}, default="descriptors"
+        RDKit's 2D descriptors, or Morgan bits.
+    radius : int, default=2
+        How many bonds a Morgan fragment reaches from its central atom. 2 resembles ECFP4.
+    n_bits : int, default=2048
+        The length of a Morgan fingerprint.
+    salts : {"strip", "keep"}, default="strip"
+        Describe the neutral form of the largest fragment, or the SMILES as written.
+    prefix : str, default=""
+        Goes before every column's name.
+    n_jobs : int, optional
+        Processes that compute descriptors. None is one, and -1 is one for each core.
+    verbose : bool, default=False
+        Whether to show a progress bar.
 
     Attributes
     ----------
-    rdkit_version_ : the version that was fitted; descriptors change between versions
+    names_ : tuple of str
+        The columns that `transform` returns.
+    rdkit_version_ : str
+        The version that was fitted. Descriptors change between versions.
+
+    Examples
+    --------
+    >>> from outshine import SmilesDescriptors
+    >>> describe = SmilesDescriptors().set_output(transform="pandas")
+    >>> describe.fit_transform(["CCO", "CC(=O)[O-].[Na+]"])["MolWt"].round(1).tolist()
+    [46.1, 60.1]
     """
 
     def __init__(
@@ -135,7 +152,8 @@ def _describe(
         )
         findings.append(Finding("rdkit-version", None, message))
     compounds = read_compounds(as_series(smiles, "SMILES").tolist(), recipe.salts)
-    if len(bad := np.flatnonzero(~readable(compounds))):
+    is_read = readable(compounds)
+    if len(bad := np.flatnonzero(~is_read)):
         where = "positions" if lines is None else "lines"
         places = bad if lines is None else np.asarray(lines)[bad]
         message = (
@@ -143,4 +161,6 @@ def _describe(
             f"features are missing ({where} {listed(places.tolist(), 20)})."
         )
         findings.append(Finding("unreadable-smiles", None, message))
-    return features_with_gaps(compounds, recipe, names, n_jobs), tuple(findings)
+    values = np.full((len(compounds), len(names)), np.nan)
+    values[is_read] = compute_features(list(filter(None, compounds)), recipe, names, n_jobs)
+    return values, tuple(findings)

@@ -8,8 +8,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
 from outshine.chem.recipe import Recipe, rdkit
-from outshine.chem.structures import Compound, readable
-from outshine.core.arrays import Floats
+from outshine.chem.structures import Compound
 from outshine.core.progress import track
 
 BATCH = 16
@@ -36,20 +35,6 @@ def compute_features(
     for k, batch in enumerate(track(batches, len(starts), "Describing molecules")):
         values[k * BATCH : (k + 1) * BATCH] = batch
     return values[rows]
-
-
-def features_with_gaps(
-    compounds: Sequence[Compound | None],
-    recipe: Recipe,
-    names: Sequence[str],
-    n_jobs: int | None = None,
-) -> Floats:
-    """Like `compute_features`, with a row of NaN for each unreadable structure."""
-    values = np.full((len(compounds), len(names)), np.nan)
-    values[readable(compounds)] = compute_features(
-        [compound for compound in compounds if compound], recipe, names, n_jobs
-    )
-    return values
 
 
 def _bits(smiles: Sequence[str], recipe: Recipe, wanted: list[int]) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from outshine.core.arrays import Indices
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.data.table import Column, Table
-from outshine.data.target import Target
+from outshine.data.target import Quantity, Survival, Target
 from outshine.prepare.rows import Rows
 from outshine.results.study import Molecules
 
@@ -89,9 +89,11 @@ def repeated_structures(name: str, compounds: Sequence[Compound]) -> tuple[Indic
 
 
 def _conflicts(compounds: Sequence[Compound], target: Target) -> list[Indices]:
+    if isinstance(target, Survival):
+        return []  # one structure's follow-up times differ by chance and by censoring
     members: dict[str, list[int]] = {}
     for row, compound in enumerate(compounds):
         members.setdefault(compound.smiles, []).append(row)
-    allowed = 0 if target.is_classification else CONFLICT * target.values.std()
+    allowed = CONFLICT * target.values.std() if isinstance(target, Quantity) else 0
     repeated = (np.array(rows) for rows in members.values() if len(rows) > 1)
     return [rows for rows in repeated if np.ptp(target.values[rows]) > allowed]
