@@ -4,9 +4,10 @@ import pytest
 from outshine.data.problem import pose_problem
 from outshine.forest.binning import bin_table
 from outshine.forest.draws import draw_bag
-from outshine.forest.forest import default_settings, make_training_set, predict_codes
+from outshine.forest.forest import make_training_set, predict_codes
 from outshine.forest.growing import grow_trees
 from outshine.forest.permutation import permutation_importance
+from outshine.forest.presets import default_settings
 
 
 def sample_of(X, y, weights=None):

@@ -12,10 +12,11 @@ from sklearn.ensemble import RandomForestClassifier
 from outshine.data.problem import pose_problem
 from outshine.forest.explaining import as_shap_model, shap_values, sklearn_shap_values
 from outshine.forest.forest import fit_forest, predict_codes
+from outshine.forest.presets import default_settings
 from outshine.forest.trees import LEAF, Settings
 
 
-def grown(X, y, n_trees, weights=None, task="auto", settings=None):
+def grown(X, y, n_trees, weights=None, task="auto", settings=default_settings):
     problem = pose_problem(X, y, weights, task=task, time=False)
     forest = fit_forest(problem, n_trees, settings=settings)
     return forest.batches, forest.bins.encode(problem.table)

@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 
 from outshine import InputError, ShadowSelector
 from outshine.data.problem import pose_problem
+from outshine.forest.forest import take_columns
 from outshine.importance import gain_and_trend as evidence
 from outshine.importance.gain_and_trend import GainAndTrendSource
 
@@ -65,9 +66,9 @@ def test_swapping_columns_and_shadows_changes_nothing():
     """Ties are where a bias by position would show, so here every column is its own shadow."""
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, size=(60, 12))
-    survey = GainAndTrendSource.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
-    sample = survey.with_shadows(rng)._replace(codes=np.tile(survey.sample.codes, (2, 1)))
-    rounds = [survey.measure(sample, seed) for seed in range(0, 400, 2)]
+    source = GainAndTrendSource.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
+    sample = take_columns(source.sample, np.tile(np.arange(12), 2))
+    rounds = [source.measure(sample, seed) for seed in range(0, 400, 2)]
     trees, trends = np.transpose(rounds, (1, 0, 2))
 
     np.testing.assert_allclose(trends[:, :12], trends[:, 12:])

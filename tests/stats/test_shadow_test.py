@@ -1,17 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
-from scipy.stats import binom, false_discovery_control
+from scipy.stats import binom
 
-from outshine.stats.multiple_testing import benjamini_hochberg
 from outshine.stats.shadow_test import Scores, combine, significance, standardise
-
-
-@given(arrays(float, st.integers(1, 50), elements=st.floats(0, 1)))
-def test_qvalues_are_scipys(pvalues):
-    np.testing.assert_allclose(benjamini_hochberg(pvalues), false_discovery_control(pvalues))
 
 
 def test_pvalues_count_the_shadows_at_least_as_strong():

@@ -10,28 +10,28 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import map_threads
 from outshine.data.problem import Problem
 from outshine.data.table import Table
+from outshine.data.target import Classes
 from outshine.forest.binning import Bins, Codes, bin_table
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.predicting import add_predictions
+from outshine.forest.presets import Preset, default_settings
+from outshine.forest.presets import _bootstrap_draws as bootstrap_draws  # noqa: F401
 from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
-
-# Beyond this many rows, more trees help a forest more than more rows per tree.
-MAX_ROWS_PER_TREE = 25_000
 
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """Grown trees. Regression trees hold the target divided by `scale`."""
+    """Grown trees. Without classes, they hold the target's working response divided by `scale`."""
 
     bins: Bins
     batches: list[Trees]
-    is_classification: bool
+    has_classes: bool
     scale: float
 
     def predict(self, table: Table) -> Floats:
         """Return the mean of the trees: a value per row, or a share per row and class."""
         mean = predict_codes(self.batches, self.bins.encode(table))
-        return mean if self.is_classification else mean[:, 0] * self.scale
+        return mean if self.has_classes else mean[:, 0] * self.scale
 
     def gain_importance(self) -> Floats:
         return gain_importance(self.batches, len(self.bins.n_bins))
@@ -42,12 +42,13 @@ def fit_forest(
     n_trees: int = 200,
     seed: int = 0,
     n_jobs: int | None = None,
-    settings: Settings | None = None,
+    settings: Settings | Preset = default_settings,
 ) -> Forest:
     bins, codes = bin_table(problem.table, n_jobs)
     sample = make_training_set(problem, bins, codes)
-    batches = grow_forest(sample, settings or default_settings(sample), n_trees, seed, n_jobs)
-    return Forest(bins, batches, problem.target.is_classification, target_scale(problem))
+    shape = settings(sample) if callable(settings) else settings
+    batches = grow_forest(sample, shape, n_trees, seed, n_jobs)
+    return Forest(bins, batches, bool(sample.n_classes), target_scale(problem))
 
 
 def make_training_set(problem: Problem, bins: Bins, codes: Codes) -> TrainingSet:
@@ -57,7 +58,7 @@ def make_training_set(problem: Problem, bins: Bins, codes: Codes) -> TrainingSet
         codes=codes,
         n_bins=bins.n_bins,
         categorical=bins.categorical,
-        y=target.values / target_scale(problem),
+        y=_response(problem) / target_scale(problem),
         n_classes=len(target.classes),
         weights=np.ones(len(target.values)) if weights is None else _relative(weights),
         units=problem.dependence.units(len(target.values)).copy(),
@@ -72,28 +73,20 @@ def take_columns(sample: TrainingSet, columns: Indices) -> TrainingSet:
     )
 
 
+def take_rows(sample: TrainingSet, rows: Indices) -> TrainingSet:
+    return sample._replace(
+        codes=sample.codes.take(rows, axis=1),
+        y=sample.y[rows],
+        weights=sample.weights[rows],
+        units=np.unique(sample.units[rows], return_inverse=True)[1],
+    )
+
+
 def target_scale(problem: Problem) -> float:
     """The power of two that the target is divided by, so that no square of it overflows."""
-    if problem.target.is_classification:
+    if isinstance(problem.target, Classes):
         return 1.0
-    return math.ldexp(0.5, math.frexp(np.abs(problem.target.values).max())[1])
-
-
-def default_settings(sample: TrainingSet) -> Settings:
-    """Breiman's: a bootstrap, and √p candidates for classes or p / 3 for a quantity.
-
-    On wide tables p / 3 is slow and gains little, so it stops at 3√p.
-    """
-    n_columns = len(sample.codes)
-    root = n_columns**0.5
-    n_candidates = root if sample.n_classes else min(n_columns / 3, 3 * root)
-    return Settings(max(1, round(n_candidates)), bootstrap_draws(sample))
-
-
-def bootstrap_draws(sample: TrainingSet) -> int:
-    """One draw per unit, or fewer on a tall table."""
-    n_units = int(sample.units.max()) + 1
-    return max(1, min(n_units, n_units * MAX_ROWS_PER_TREE // len(sample.y)))
+    return math.ldexp(0.5, math.frexp(np.abs(_response(problem)).max())[1])
 
 
 def grow_forest(
@@ -117,6 +110,12 @@ def gain_importance(batches: Iterable[Trees], n_columns: int) -> Floats:
         split = trees.column != LEAF
         gains += np.bincount(trees.column[split], trees.gain[split], n_columns)
     return gains / (gains.sum() or 1.0)
+
+
+def _response(problem: Problem) -> Floats:
+    if isinstance(problem.target, Classes):
+        return problem.target.values
+    return problem.target.working_response(problem.weights)[:, 0]
 
 
 def _relative(weights: Floats) -> Floats:

@@ -10,7 +10,8 @@ from outshine.core.parallel import stop_if_abandoned
 from outshine.core.seeds import draw_seed
 from outshine.data.problem import Problem
 from outshine.data.table import BLOCK_CELLS
-from outshine.forest.forest import MAX_ROWS_PER_TREE, target_scale
+from outshine.forest.forest import target_scale
+from outshine.forest.presets import MAX_ROWS_PER_TREE
 from outshine.importance.rounds import (
     TEST_SHARE,
     WHOLE_TABLE,

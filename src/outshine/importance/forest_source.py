@@ -1,6 +1,5 @@
 """Rounds on the built-in forest, which sees only one-byte codes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -8,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Floats
 from outshine.core.parallel import map_threads, stop_if_abandoned
 from outshine.core.seeds import draw_seed
 from outshine.data.problem import Problem
 from outshine.forest.explaining import shap_values
-from outshine.forest.forest import MAX_ROWS_PER_TREE
+from outshine.forest.forest import take_rows
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.permutation import permutation_importance
+from outshine.forest.presets import MAX_ROWS_PER_TREE, Preset
 from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
 from outshine.importance.rounds import (
     WHOLE_TABLE,
@@ -26,9 +26,9 @@ from outshine.importance.rounds import (
     mean_absolute,
     rows_to_explain,
     sample_rows,
-    with_shadows,
+    shadowed_training_set,
 )
-from outshine.nulls.shuffles import Shuffler
+from outshine.nulls.shuffles import Null
 
 # A round's trees are summed in shares that depend on the job alone, and threads take the shares.
 MIN_SHARES, MAX_SHARES = 4, 32
@@ -53,10 +53,10 @@ class ForestSource:
 
     problem: Problem
     sample: TrainingSet
-    shuffler: Shuffler
+    null: Null
     importance: str
     n_trees: int
-    settings: Callable[[TrainingSet], Settings]
+    settings: Preset
 
     @property
     def signed(self) -> bool:
@@ -83,9 +83,8 @@ class ForestSource:
         return as_round(np.concatenate(parts), job.n_real)
 
     def _job(self, plan: Plan, model_seed: int, rng: np.random.Generator) -> Job:
-        columns = plan.chosen(len(self.sample.codes))
         rows = sample_rows(self.problem, MAX_ROWS_PER_TREE, rng)
-        train, test = self._shadowed(columns, rows, plan, rng), None
+        train, test = shadowed_training_set(self.sample, self.null, rows, plan, rng), None
         if plan.split is not None:
             fitted, measured = plan.split(rows, rng)
             train, test = take_rows(train, fitted), take_rows(train, measured)
@@ -94,30 +93,7 @@ class ForestSource:
             test = take_rows(test, rows_to_explain(np.arange(len(test.y)), plan, rng))
         settings = self.settings(train)
         batches = seed_batches(train, settings, plan.n_trees or self.n_trees, model_seed)
-        return Job(train, test, settings, list(batches), len(columns))
-
-    def _shadowed(
-        self, columns: Indices, rows: Indices, plan: Plan, rng: np.random.Generator
-    ) -> TrainingSet:
-        sample, shuffler = self.sample, self.shuffler
-        if len(rows) == len(sample.y):
-            codes = sample.codes if plan.columns is None else sample.codes[columns]
-            codes = with_shadows(codes, shuffler.take(columns), plan, rng)
-        elif plan.columns is None and plan.shadows == "together" and not plan.min_shadows:
-            # Shuffling before thinning keeps what groups share at one moment.
-            shadows = shuffler.together(sample.codes, rng, rows)
-            sample = take_rows(sample, rows)
-            codes = np.concatenate([sample.codes, shadows])
-        else:
-            sample = take_rows(sample, rows)
-            shuffler = Shuffler(shuffler.dependence.take(rows), shuffler.group_level[columns])
-            codes = with_shadows(sample.codes[columns], shuffler, plan, rng)
-        origins = np.concatenate([columns, columns[plan.shadow_origins(len(columns))]])
-        return sample._replace(
-            codes=np.ascontiguousarray(codes),
-            n_bins=sample.n_bins[origins],
-            categorical=sample.categorical[origins],
-        )
+        return Job(train, test, settings, list(batches), len(plan.chosen(len(self.sample.codes))))
 
     def _total(self, job: Job, share: list[NDArray[np.uint64]]) -> Floats:
         total = np.zeros(len(job.train.codes))
@@ -141,15 +117,6 @@ class ForestSource:
         gains = np.bincount(cells, trees.gain, len(seeds) * width).reshape(-1, width)[:, 1:]
         totals = gains.sum(axis=1, keepdims=True)
         return gains / np.where(totals > 0, totals, 1.0)
-
-
-def take_rows(sample: TrainingSet, rows: Indices) -> TrainingSet:
-    return sample._replace(
-        codes=sample.codes.take(rows, axis=1),
-        y=sample.y[rows],
-        weights=sample.weights[rows],
-        units=np.unique(sample.units[rows], return_inverse=True)[1],
-    )
 
 
 def _permutation(job: Job, trees: Trees) -> Floats:

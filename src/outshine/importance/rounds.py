@@ -9,7 +9,9 @@ import numpy as np
 from outshine.core.arrays import Floats, Indices
 from outshine.data.problem import Problem
 from outshine.data.table import Table
-from outshine.nulls.shuffles import Shuffler
+from outshine.forest.forest import take_columns, take_rows
+from outshine.forest.trees import TrainingSet
+from outshine.nulls.shuffles import Null, Shuffler
 from outshine.stats.splits import Split
 
 IMPORTANCES = ("gain", "permutation", "shap")
@@ -53,8 +55,8 @@ class Plan:
 WHOLE_TABLE = Plan()
 
 
-class Source(Protocol):
-    """A table prepared once. It can be pickled, and shared between threads."""
+class RoundSource(Protocol):
+    """A table prepared once, for rounds. It can be pickled, and shared between threads."""
 
     @property
     def signed(self) -> bool:
@@ -67,6 +69,10 @@ class Source(Protocol):
     def draw_round(self, seed: int, plan: Plan = WHOLE_TABLE) -> Round:
         """Make fresh shadows, fit a model on them and the columns, and measure both."""
 
+
+class Source(RoundSource, Protocol):
+    """A source whose one statistic is a model's importance."""
+
     def draw_trees(self, seed: int, model_seed: int, plan: Plan) -> Round:
         """Like `draw_round`, with a row for each tree. `model_seed` alone seeds the trees."""
 
@@ -76,8 +82,7 @@ def describe(importance: str, model: str) -> str:
 
 
 def sample_rows(problem: Problem, limit: int, rng: np.random.Generator) -> Indices:
-    classes = problem.target.codes if problem.target.is_classification else None
-    return thin_rows(problem.table.n_rows, classes, limit, rng)
+    return thin_rows(problem.table.n_rows, problem.target.strata, limit, rng)
 
 
 def thin_rows(n_rows: int, codes: Indices | None, limit: int, rng: np.random.Generator) -> Indices:
@@ -106,31 +111,52 @@ def mean_absolute(shap_values: Floats, weights: Floats | None) -> Floats:
 
 
 def shuffler_for(problem: Problem) -> Shuffler:
-    """Find the columns that are constant within groups, a block at a time."""
-    dependence = problem.dependence
-    if dependence.groups is None:
-        return Shuffler(dependence, np.ones(problem.table.n_columns, dtype=bool))
-    levels = [Shuffler.of(block.T, dependence).group_level for _, block in problem.table.blocks()]
-    return Shuffler(dependence, np.concatenate(levels))
+    return Shuffler.of_table(problem.table, problem.dependence)
 
 
 def with_shadows(
-    columns: np.ndarray[Any, Any], shuffler: Shuffler, plan: Plan, rng: np.random.Generator
+    columns: np.ndarray[Any, Any],
+    null: Null,
+    plan: Plan,
+    rng: np.random.Generator,
+    rows: Indices | None = None,
 ) -> np.ndarray[Any, Any]:
-    """Put the plan's shadows under `columns`, which holds one column in each row."""
+    """Put the plan's shadows under `columns`, which holds one column in each row.
+
+    Only `rows` are returned, if given. They are taken after the shuffle, which needs whole groups.
+    """
+    real = columns if rows is None else columns.take(rows, axis=1)
     if plan.shadows == "none":
-        return columns
+        return real
     origins = plan.shadow_origins(len(columns))
-    shuffler = shuffler.take(origins)
-    shuffle = shuffler.together if plan.shadows == "together" else shuffler.separately
+    null = null.take(origins)
     originals = columns if len(origins) == len(columns) else columns[origins]
-    return np.concatenate([columns, shuffle(originals, rng)])
+    if plan.shadows == "together":
+        return np.concatenate([real, null.together(originals, rng, rows)])
+    return np.concatenate([real, null.separately(originals, rng, rows)])
 
 
-def shadowed_table(table: Table, shuffler: Shuffler, plan: Plan, rng: np.random.Generator) -> Table:
+def shadowed_training_set(
+    sample: TrainingSet, null: Null, rows: Indices, plan: Plan, rng: np.random.Generator
+) -> TrainingSet:
+    """Return these rows of the plan's columns, and then of their shadows."""
+    if plan.columns is not None:
+        sample, null = take_columns(sample, plan.columns), null.take(plan.columns)
+    part = None if len(rows) == len(sample.y) else rows
+    codes = np.ascontiguousarray(with_shadows(sample.codes, null, plan, rng, part))
+    origins = np.arange(len(codes)) % len(sample.codes)
+    described = sample._replace(
+        codes=sample.codes[:0],
+        n_bins=sample.n_bins[origins],
+        categorical=sample.categorical[origins],
+    )
+    return (described if part is None else take_rows(described, part))._replace(codes=codes)
+
+
+def shadowed_table(table: Table, null: Null, plan: Plan, rng: np.random.Generator) -> Table:
     """Return the table's columns and then their shadows, in memory."""
     shadows = [table.columns[j] for j in plan.shadow_origins(table.n_columns)]
-    values = with_shadows(table.read().T, shuffler, plan, rng)
+    values = with_shadows(table.read().T, null, plan, rng)
     return Table.of(values.T, [*table.columns, *shadows])
 
 

@@ -1,13 +1,12 @@
 """Chooses where importances come from."""
 
-from collections.abc import Callable
 from typing import Any
 
 from outshine.core.errors import check_choice, check_count
 from outshine.data.problem import Problem
 from outshine.forest.binning import bin_table
-from outshine.forest.forest import default_settings, make_training_set
-from outshine.forest.trees import Settings, TrainingSet
+from outshine.forest.forest import make_training_set
+from outshine.forest.presets import Preset, default_settings
 from outshine.importance.estimator_source import EstimatorSource
 from outshine.importance.forest_source import ForestSource
 from outshine.importance.rounds import IMPORTANCES, Source, shuffler_for
@@ -23,7 +22,7 @@ def make_source(
     importance: str = "gain",
     n_trees: int | None = None,
     n_jobs: int | None = None,
-    settings: Callable[[TrainingSet], Settings] = default_settings,
+    settings: Preset = default_settings,
 ) -> Source:
     """Prepare a table for rounds on the built-in forest, or on copies of `estimator`.
 
@@ -37,9 +36,6 @@ def make_source(
         check_estimator(estimator, problem)
         return EstimatorSource(problem, estimator, shuffler_for(problem), importance, n_trees)
     bins, codes = bin_table(problem.table, n_jobs)
-    bare = problem.without_columns()
-    sample, shuffler = (
-        make_training_set(problem, bins, codes),
-        Shuffler.of(codes, problem.dependence),
-    )
-    return ForestSource(bare, sample, shuffler, importance, n_trees or DEFAULT_TREES, settings)
+    sample, null = make_training_set(problem, bins, codes), Shuffler.of(codes, problem.dependence)
+    n_trees = n_trees or DEFAULT_TREES
+    return ForestSource(problem.without_columns(), sample, null, importance, n_trees, settings)

@@ -132,11 +132,7 @@ def _draw_rows(dependence: RowDependence, n_rows: int, rng: np.random.Generator)
 
 def group_level_columns(problem: Problem) -> Mask:
     """Mark the columns that are constant within every group."""
-    table = problem.table
-    if problem.dependence.groups is None:
-        return np.ones(table.n_columns, dtype=bool)
-    shufflers = (Shuffler.of(block.T, problem.dependence) for _, block in table.blocks())
-    return np.concatenate([shuffler.group_level for shuffler in shufflers])
+    return Shuffler.of_table(problem.table, problem.dependence).group_level
 
 
 def _pooled_pvalues(draws: Floats, degrees: Indices) -> Floats:

@@ -2,17 +2,38 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from outshine.core.arrays import Indices, Mask
 from outshine.data.dependence import RowDependence
+from outshine.data.table import BLOCK_CELLS, Table
+
+Columns: TypeAlias = np.ndarray[Any, Any]
+"""Values or codes, with one column of the table in each row."""
 
 # A group swaps rows with one of at least this many groups of like size.
 MIN_SWAP_GROUPS = 10
 MAX_BLOCKS = 20
 MEMORIES_PER_BLOCK = 20
+
+
+class Null(Protocol):
+    """A way to draw shadows: what columns would look like if they did not matter."""
+
+    def take(self, columns: Indices) -> "Null":
+        """The same null for some of the columns."""
+
+    def together(
+        self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
+    ) -> Columns:
+        """Draw shadows that keep the columns' correlations. Return only `rows`, if given."""
+
+    def separately(
+        self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
+    ) -> Columns:
+        """Draw each column's shadow on its own."""
 
 
 class ShadowRows(NamedTuple):
@@ -42,69 +63,71 @@ def draw_shadow_rows(
 
 @dataclass(frozen=True, eq=False)
 class Shuffler:
-    """Makes shadows of one table, held as values or codes with one column in each row."""
+    """The null that moves values between rows. `group_level` columns are constant in groups."""
 
     dependence: RowDependence
     group_level: Mask
 
     @classmethod
-    def of(cls, columns: np.ndarray[Any, Any], dependence: RowDependence) -> "Shuffler":
+    def of(cls, columns: Columns, dependence: RowDependence) -> "Shuffler":
         group_level = np.ones(len(columns), dtype=bool)
         if dependence.groups is not None:
             leader = np.unique(dependence.groups, return_index=True)[1][dependence.groups]
             others = np.flatnonzero(leader != np.arange(len(leader)))
-            for span in _spans(len(columns), len(others)):
+            width = max(1, BLOCK_CELLS // len(leader))
+            for span in (slice(at, at + width) for at in range(0, len(columns), width)):
                 ours, theirs = columns[span][:, others], columns[span][:, leader[others]]
                 both_gaps = (ours != ours) & (theirs != theirs)
                 group_level[span] = np.all((ours == theirs) | both_gaps, axis=1)
         return cls(dependence, group_level)
 
+    @classmethod
+    def of_table(cls, table: Table, dependence: RowDependence) -> "Shuffler":
+        if dependence.groups is None:
+            return cls(dependence, np.ones(table.n_columns, dtype=bool))
+        levels = [cls.of(block.T, dependence).group_level for _, block in table.blocks()]
+        return cls(dependence, np.concatenate(levels))
+
     def take(self, columns: Indices) -> "Shuffler":
         return Shuffler(self.dependence, self.group_level[columns])
 
     def together(
-        self, columns: np.ndarray[Any, Any], rng: np.random.Generator, rows: Indices | None = None
-    ) -> np.ndarray[Any, Any]:
-        """Shuffle all columns alike, keeping their correlations. Return only `rows`, if given."""
+        self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
+    ) -> Columns:
         source = draw_shadow_rows(self.dependence, columns.shape[1], rng)
         if rows is not None:
             source = ShadowRows(source.between[rows], source.within[rows])
         return _gather(columns, self.group_level, source)
 
     def separately(
-        self, columns: np.ndarray[Any, Any], rng: np.random.Generator
-    ) -> np.ndarray[Any, Any]:
-        """Shuffle each column on its own.
+        self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
+    ) -> Columns:
+        """Shuffle the columns in runs of √p, and again by every √p-th.
 
-        The columns stand in a square; each line of it is shuffled alike, then each file. No two
-        columns share both shuffles, and it takes 2√p draws instead of p.
+        No two columns share both shuffles, and it takes 2√p draws instead of p.
         """
+        if rows is not None:
+            thinned = Shuffler(self.dependence.take(rows), self.group_level)
+            return thinned.separately(columns.take(rows, axis=1), rng)
         n_columns, n_rows = columns.shape
         side = math.isqrt(n_columns - 1) + 1
-        lines = [slice(start, start + side) for start in range(0, n_columns, side)]
-        files = [slice(start, None, side) for start in range(side)]
+        runs = [slice(start, start + side) for start in range(0, n_columns, side)]
+        strides = [slice(start, None, side) for start in range(side)]
         shadows = columns.copy()
         groups, time = self.dependence.groups, self.dependence.time
         swap = None if groups is None else _GroupSwap(groups, time)  # laid out once
-        for span in lines + files:
+        for span in runs + strides:
             source = swap(rng) if swap else draw_shadow_rows(self.dependence, n_rows, rng)
             shadows[span] = _gather(shadows[span], self.group_level[span], source)
         return shadows
 
 
-def _gather(
-    columns: np.ndarray[Any, Any], group_level: Mask, source: ShadowRows
-) -> np.ndarray[Any, Any]:
+def _gather(columns: Columns, group_level: Mask, source: ShadowRows) -> Columns:
     if group_level.all():
         return columns.take(source.between, axis=1)
     shadows = columns.take(source.within, axis=1)
     shadows[group_level] = columns[group_level].take(source.between, axis=1)
     return shadows
-
-
-def _spans(n_columns: int, n_rows: int) -> list[slice]:
-    width = max(1, 2**22 // max(1, n_rows))
-    return [slice(start, start + width) for start in range(0, n_columns, width)]
 
 
 def _shift_blocks(rows: Indices, memory: int, rng: np.random.Generator) -> Indices:

@@ -13,13 +13,15 @@ from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
 from outshine.importance.gain_and_trend import GainAndTrendSource
-from outshine.importance.rounds import IMPORTANCES, Round, Source
+from outshine.importance.rounds import IMPORTANCES, Round, RoundSource
 from outshine.importance.sources import make_source
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.stats import shadow_test
 from outshine.stats.shadow_test import Scores, Significance
+
+HYPOTHESIS = "carries no information about the target, alone or together with other columns"
 
 
 class ShadowSelector(RowAwareSelector):
@@ -116,7 +118,7 @@ class ShadowSelector(RowAwareSelector):
                 "qvalue": found.qvalues,
                 "fwer_pvalue": found.fwer_pvalues,
             },
-            guarantee=Guarantee("fdr" if self.fwer is None else "fwer", float(level)),
+            guarantee=_guarantee(self.fwer is None, float(level)),
             findings=findings,
             details={
                 "shadow_max": scores.shadow.max(axis=1),
@@ -132,33 +134,27 @@ class ShadowSelector(RowAwareSelector):
         """Return the scores, the mean importances, and a phrase for where they came from."""
         rng = as_generator(self.random_state)
         seeds = draw_seeds(rng, self.n_rounds_)
-        leaky = problem.dependence.time is not None
-        self.n_trees_ = self.n_trees
-        if self.estimator is None and self.importance == "gain":
-            survey = GainAndTrendSource.of(problem, self.n_trees, self.n_jobs)
-            self.n_trees_ = survey.n_trees
-            real, shadow = self._draw_rounds(survey, seeds)
-            scores = [
-                shadow_test.standardise(real[:, k], shadow[:, k], leaky)
-                for k in range(real.shape[1])
-            ]
-            importances = survey.gain_importance(draw_seed(rng), self.n_jobs)
-            return (
-                shadow_test.combine(scores),
-                importances,
-                "gain in the built-in forest, and rank trends",
-            )
-        if self.estimator is None:
-            self.n_trees_ = self.n_trees or _trees_for(problem)
-        source = make_source(problem, self.estimator, self.importance, self.n_trees_, self.n_jobs)
-        real, shadow = self._draw_rounds(source, seeds)
-        pair = (real, shadow) if source.signed else shadow_test.log_importances(real, shadow)
-        scores = [shadow_test.standardise(*pair, leaky)]
-        return shadow_test.combine(scores), real.mean(axis=0), source.description
-
-    def _draw_rounds(self, source: Source | GainAndTrendSource, seeds: list[int]) -> Round:
+        source = self._source(problem)
         rounds = run_tasks(_draw_round, source, seeds, self.n_jobs, "Rounds")
-        return Round(*map(np.array, zip(*rounds, strict=True)))
+        real, shadow = np.moveaxis(np.array(rounds), 1, 0)
+        if isinstance(source, GainAndTrendSource):
+            self.n_trees_ = source.n_trees
+            importances = source.gain_importance(draw_seed(rng), self.n_jobs)
+        else:
+            importances, real, shadow = real.mean(axis=0), real[:, None], shadow[:, None]
+        if not source.signed:
+            real, shadow = shadow_test.log_importances(real, shadow)
+        leaky = problem.dependence.time is not None
+        scores = [
+            shadow_test.standardise(real[:, k], shadow[:, k], leaky) for k in range(real.shape[1])
+        ]
+        return shadow_test.combine(scores), importances, source.description
+
+    def _source(self, problem: Problem) -> RoundSource:
+        if self.estimator is None and self.importance == "gain":
+            return GainAndTrendSource.of(problem, self.n_trees, self.n_jobs)
+        self.n_trees_ = self.n_trees or (_trees_for(problem) if self.estimator is None else None)
+        return make_source(problem, self.estimator, self.importance, self.n_trees_, self.n_jobs)
 
     def _reasons(self, found: Significance, support: Mask, level: float) -> tuple[str, ...]:
         name, values = "q", found.qvalues
@@ -172,7 +168,15 @@ class ShadowSelector(RowAwareSelector):
         )
 
 
-def _draw_round(source: Source | GainAndTrendSource, seed: int) -> Round:
+def _guarantee(is_fdr: bool, level: float) -> Guarantee:
+    if is_fdr:
+        procedure = "Benjamini and Hochberg's procedure, on p-values from shuffled shadows"
+        return Guarantee("fdr", level, hypothesis=HYPOTHESIS, procedure=procedure)
+    procedure = "comparison with the strongest shadow of each round"
+    return Guarantee("fwer", level, hypothesis=HYPOTHESIS, procedure=procedure)
+
+
+def _draw_round(source: RoundSource, seed: int) -> Round:
     return source.draw_round(seed)
 
 

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import false_discovery_control
 from sklearn.utils.validation import check_is_fitted
 
 from outshine.core.arrays import Indices
@@ -15,9 +16,10 @@ from outshine.nulls.f_test import f_test, shuffling_doubt
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
-from outshine.stats.multiple_testing import benjamini_hochberg
 
 FEWEST_SHUFFLES, MOST_SHUFFLES = 400, 2000
+HYPOTHESIS = "is, on its own, uncorrelated with the target"
+PROCEDURE = "Benjamini and Hochberg's procedure, on the p-values of F-tests"
 
 
 class UnivariateFDRSelector(Selector):
@@ -68,7 +70,7 @@ class UnivariateFDRSelector(Selector):
         n_shuffles = int(np.clip(4 / self.alpha, FEWEST_SHUFFLES, MOST_SHUFFLES))
         test = f_test(problem, n_shuffles, as_generator(self.random_state))
         self.scores_, self.pvalues_ = test.f, test.pvalues
-        self.qvalues_ = benjamini_hochberg(test.pvalues)
+        self.qvalues_ = false_discovery_control(test.pvalues)
         support = self.qvalues_ <= self.alpha
         reasons = tuple(
             f"F = {f:.3g} gives q = {q:.2g}{' against shuffles' if shuffled else ''}, which is "
@@ -85,5 +87,7 @@ class UnivariateFDRSelector(Selector):
             reasons,
             support,
             {"f": test.f, "pvalue": test.pvalues, "qvalue": self.qvalues_},
-            Guarantee(note=doubt) if doubt else Guarantee("fdr", float(self.alpha)),
+            Guarantee(note=doubt)
+            if doubt
+            else Guarantee("fdr", float(self.alpha), "", HYPOTHESIS, PROCEDURE),
         )

@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.stats import false_discovery_control
 
 from outshine.core.arrays import Floats, Indices
-from outshine.stats.multiple_testing import benjamini_hochberg
 
 MIN_ROUNDS = 20
 TAIL = 0.05
@@ -104,7 +104,7 @@ def significance(scores: Scores) -> Significance:
     pvalues = np.minimum((1 + above + np.sqrt(above)) / (1 + scores.shadow.size), 1)
     round_best = scores.shadow.max(axis=1)
     fwer_pvalues = (1 + _count_above(scores.real, round_best)) / (1 + len(round_best))
-    qvalues = np.maximum(benjamini_hochberg(pvalues), fwer_pvalues.min())
+    qvalues = np.maximum(false_discovery_control(pvalues), fwer_pvalues.min())
     return Significance(pvalues, qvalues, fwer_pvalues)
 
 
