@@ -18,7 +18,7 @@ from outshine.cli import main, options
 from outshine.data.target import TASKS
 from outshine.importance.rounds import IMPORTANCES
 from outshine.models.named import MODELS
-from outshine.study.compare import DEFAULT_METHODS
+from outshine.study.methods import DEFAULT_METHODS
 from outshine.study.methods import METHODS
 
 SELECT = "select shop.csv --target spend"

@@ -111,7 +111,7 @@ def test_the_csv_is_safe_in_a_spreadsheet():
     [
         ('"format": 1', '"format": 2', "newer outshine"),
         ('"format": 1', '"format": true', "damaged"),
-        ('"n_rows": 40', '"n_rows": "40"', "'n_rows'"),
+        ('"n_rows": 40', '"n_rows": "40"', "n_rows"),
         ('"selected": ["=cmd"', '"selected": ["other"', "'other'"),
         ('"shortlist": ["=cmd"]', '"shortlist": []', "disagree"),
         ('{"name": "noise", "decision"', '{"name": "=cmd", "decision"', "twice"),

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from outshine import api
-from outshine.api.jobs import input_files
+from outshine.api import jobs
 from outshine.api.layout import Layout
-from outshine.api.results import paths_in
+from outshine.api.results import Comparison, Result, load, paths_in
 from outshine.api.reuse import cut_file
 from outshine.api.views import contest_view, study_view
 from outshine.cli.decoys import count_decoys, table_with_decoys
@@ -36,8 +35,8 @@ def select(
     top: int | None = None,
     **given: Any,
 ) -> Outcome:
-    _check_folder(out, api.Result.FILES, given)
-    result = api.select(**_keywords(given), verbose=False)
+    _check_folder(out, Result.FILES, given)
+    result = jobs.select(**_keywords(given), verbose=False)
     result = replace(result, study=_recorded(result.study, command=command))
     output = result.to_json() if as_json else study_view(result.study, _layout(), top)
     return _outcome(result, output, out)
@@ -51,24 +50,24 @@ def compare(
     top: int | None = None,
     **given: Any,
 ) -> Outcome:
-    _check_folder(out, api.Comparison.FILES, given)
-    comparison = api.compare(**_keywords(given), verbose=False)
+    _check_folder(out, Comparison.FILES, given)
+    comparison = jobs.compare(**_keywords(given), verbose=False)
     comparison = replace(comparison, contest=_recorded(comparison.contest, command=command))
     output = comparison.to_json() if as_json else contest_view(comparison.contest, _layout(), top)
     return _outcome(comparison, output, out)
 
 
 def check(command: str, *, as_json: bool = False, **given: Any) -> Outcome:
-    checkup = api.check(**_keywords(given))
+    checkup = jobs.check(**_keywords(given))
     return Outcome(checkup.to_json() if as_json else checkup.view(_layout()))
 
 
 def demo(command: str, *, out: str | None = None) -> Outcome:
-    _check_folder(out, api.Result.FILES, {})
+    _check_folder(out, Result.FILES, {})
     table, target, decoys = table_with_decoys()
-    study = api.select(table, target, verbose=False).study
+    study = jobs.select(table, target, verbose=False).study
     source = "the breast cancer table of scikit-learn, with decoys"
-    result = api.Result(_recorded(study, command=command, source=source))
+    result = Result(_recorded(study, command=command, source=source))
     layout = study_view(result.study, _layout())
     headline, explanation = count_decoys(result.study.selection, decoys)
     layout.heading(headline).paragraph(explanation)
@@ -79,11 +78,11 @@ def demo(command: str, *, out: str | None = None) -> Outcome:
 def apply(
     command: str, *, folder: str, table: str, out: str, n_jobs: int = -1, **given: Any
 ) -> Outcome:
-    inputs = [Path(table), Path(folder), *paths_in(folder, api.Result.FILES)]
+    inputs = [Path(table), Path(folder), *paths_in(folder, Result.FILES)]
     count_threads(n_jobs)
     check_output_name(out)
     check_outputs([out], inputs)
-    study = api.load(folder).study
+    study = load(folder).study
     cut, findings = cut_file(study, table, n_jobs=n_jobs, **given)
     notes = [f"Warning: {finding.message}" for finding in findings]
     if not study.selection.support.any():
@@ -104,7 +103,7 @@ def _keywords(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def _check_folder(out: str | None, names: Sequence[str], given: Mapping[str, Any]) -> None:
     if out is not None:
-        check_outputs(paths_in(out, names), input_files(given))
+        check_outputs(paths_in(out, names), jobs.input_files(given))
 
 
 def _recorded(record: Record, **facts: str) -> Record:
@@ -117,7 +116,7 @@ def _layout() -> Layout:
     return Layout(min(shutil.get_terminal_size().columns, MAX_WIDTH))
 
 
-def _outcome(result: api.Result | api.Comparison, output: Layout | str, out: str | None) -> Outcome:
+def _outcome(result: Result | Comparison, output: Layout | str, out: str | None) -> Outcome:
     known = [finding.message for finding in result.findings]
     if out is None:
         return Outcome(output, known=known)

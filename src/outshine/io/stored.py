@@ -4,12 +4,16 @@ import csv
 import io
 import json
 import math
-import zlib
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, get_type_hints
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+import numpy as np
+from cattrs import BaseValidationError, transform_error
+
+from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, listed
 from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import decode, encode, encode_float
@@ -21,35 +25,26 @@ from outshine.results.study import Shortlist, Study
 FORMAT = 1
 FILE_NAME = "selection.json"
 
-_STUDY_FIELDS = {
-    name: kind
-    for name, kind in get_type_hints(Study).items()
-    if name not in ("selection", "set_aside", "shortlist")
-}
-_SELECTION_FIELDS = {
-    name: get_type_hints(Selection)[name] for name in ("guarantee", "task", "findings", "details")
-}
+_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+
+_LAID_OUT_BY_COLUMN = ("names", "decisions", "reasons", "support", "evidence")
 _NAMES = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class _ColumnEntry:
+    name: str
+    decision: Literal["Confirmed", "Tentative", "Rejected", "Forced", "Set aside"]
+    reason: str
+    evidence: Mapping[str, float] = field(default_factory=dict)
 
 
 def to_json(study: Study) -> str:
     """Return the text of selection.json: one line for each key, and one for each column."""
-    selection, shortlist = study.selection, study.shortlist
-    document = {
-        "format": FORMAT,
-        "method": selection.method,
-        "selected": selection.selected,
-        "shortlist": None if shortlist is None else [entry.name for entry in shortlist.entries],
-        **_encode_fields(study, _STUDY_FIELDS),
-        "shortlist_details": encode(shortlist, Shortlist),
-        "selection": {
-            "evidence": list(selection.evidence),
-            **_encode_fields(selection, _SELECTION_FIELDS),
-        },
-    }
+    *keys, (_, entries) = _encode_study(study).items()
     dump = json.JSONEncoder(allow_nan=False).encode
-    lines = [f"  {dump(key)}: {dump(value)}," for key, value in document.items()]
-    columns = ",\n".join(f"    {dump(column)}" for column in _column_entries(study))
+    lines = [f"  {dump(key)}: {dump(value)}," for key, value in keys]
+    columns = ",\n".join(f"    {dump(entry)}" for entry in entries)
     return "\n".join(["{", *lines, '  "columns": [', columns, "  ]", "}", ""])
 
 
@@ -63,14 +58,15 @@ def read_study(path: PathLike) -> Study:
         document = json.loads(file.read_bytes())
         if not isinstance(document, dict):
             raise ValueError("it holds no JSON object")
-        version = decode(document.get("format"), int, "format")
+        version = decode(document["format"], int)
         if version == FORMAT:
             return _decode_study(document)
         if version < FORMAT:
             raise ValueError(f"there is no format {version}")
-    except (ValueError, OverflowError, RecursionError, zlib.error) as error:
+    except (*_DAMAGE, BaseValidationError) as error:
+        cause = transform_error(error, format_exception=lambda inner, _: repr(inner))[0]
         raise InputError(
-            f"{file} is damaged or is not a result of outshine: {error}. Run the selection again."
+            f"{file} is damaged or is not a result of outshine: {cause}. Run the selection again."
         ) from error
     raise InputError(
         f"{file} has format {version}, from a newer outshine; this one reads format {FORMAT}. "
@@ -99,14 +95,20 @@ def columns_csv(study: Study) -> str:
     return text.getvalue()
 
 
-def _encode_fields(record: object, kinds: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: encode(getattr(record, name), kind) for name, kind in kinds.items()}
-
-
-def _decode_fields(entry: dict[str, Any], kinds: Mapping[str, Any]) -> dict[str, Any]:
-    if missing := [name for name in kinds if name not in entry]:
-        raise ValueError(f"it lacks {listed(missing)}")
-    return {name: decode(entry[name], kind, name) for name, kind in kinds.items()}
+def _encode_study(study: Study) -> dict[str, Any]:
+    record, selection = encode(study), study.selection
+    method = {k: v for k, v in record.pop("selection").items() if k not in _LAID_OUT_BY_COLUMN}
+    shortlist, _ = record.pop("shortlist"), record.pop("set_aside")
+    return {
+        "format": FORMAT,
+        "method": method.pop("method"),
+        "selected": selection.selected,
+        "shortlist": shortlist and [entry["name"] for entry in shortlist["entries"]],
+        **record,
+        "shortlist_details": shortlist,
+        "selection": {"evidence": list(selection.evidence), **method},
+        "columns": _column_entries(study),
+    }
 
 
 def _column_entries(study: Study) -> list[dict[str, Any]]:
@@ -132,57 +134,30 @@ def _column_entries(study: Study) -> list[dict[str, Any]]:
 
 
 def _decode_study(document: dict[str, Any]) -> Study:
-    entries = decode(document.get("columns"), list, "columns")
-    for entry in entries:
-        for key in ("name", "decision", "reason"):
-            decode(decode(entry, dict, "columns").get(key), str, f"columns.{key}")
-        if entry["decision"] not in (CONFIRMED, TENTATIVE, REJECTED, FORCED, SET_ASIDE):
-            raise ValueError(f"{entry['decision']!r} is no decision")
-    selection = _decode_selection(document, [e for e in entries if e["decision"] != SET_ASIDE])
-    return Study(
-        selection=selection,
-        set_aside={e["name"]: e["reason"] for e in entries if e["decision"] == SET_ASIDE},
-        shortlist=_decode_shortlist(document, selection),
-        **_decode_fields(document, _STUDY_FIELDS),
-    )
-
-
-def _decode_selection(document: dict[str, Any], entries: list[dict[str, Any]]) -> Selection:
-    names = tuple(entry["name"] for entry in entries)
+    entries = decode(document["columns"], list[_ColumnEntry])
+    candidates = [entry for entry in entries if entry.decision != SET_ASIDE]
+    names, selected = [entry.name for entry in candidates], set(decode(document["selected"], _NAMES))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"'columns' lists {listed(repeated)} twice")
-    selected = set(decode(document.get("selected"), _NAMES, "selected"))
-    _require_known(selected, names, "selected")
-    method = decode(document.get("selection"), dict, "selection")
-    numbers = [decode(entry.get("evidence"), dict, "columns.evidence") for entry in entries]
-    evidence: dict[str, Any] = {
-        key: [decode(row.get(key, "NaN"), float, "columns.evidence") for row in numbers]
-        for key in decode(method.get("evidence"), _NAMES, "selection.evidence")
+    selection = document["selection"] | {
+        "method": document["method"],
+        "names": names,
+        "decisions": [entry.decision for entry in candidates],
+        "reasons": [entry.reason for entry in candidates],
+        "support": encode(np.array([name in selected for name in names]), Floats),
+        "evidence": {
+            key: encode(np.array([each.evidence.get(key, np.nan) for each in candidates]), Floats)
+            for key in decode(document["selection"]["evidence"], _NAMES)
+        },
     }
-    described = _decode_fields(method, _SELECTION_FIELDS)
-    if described["guarantee"].kind != "heuristic" and described["guarantee"].level is None:
-        raise ValueError("its guarantee has no level")
-    support: Any = [name in selected for name in names]
-    return Selection(
-        method=decode(document.get("method"), str, "method"),
-        names=names,
-        decisions=tuple(entry["decision"] for entry in entries),
-        reasons=tuple(entry["reason"] for entry in entries),
-        support=support,
-        evidence=evidence,
-        **described,
-    )
-
-
-def _decode_shortlist(document: dict[str, Any], selection: Selection) -> Shortlist | None:
-    names = decode(document.get("shortlist"), _NAMES | None, "shortlist")
-    shortlist = decode(document.get("shortlist_details"), Shortlist | None, "shortlist_details")
-    if names != (shortlist and tuple(entry.name for entry in shortlist.entries)):
+    aside = {entry.name: entry.reason for entry in entries if entry.decision == SET_ASIDE}
+    parts = {"selection": selection, "set_aside": aside, "shortlist": document["shortlist_details"]}
+    study = decode(document | parts, Study)
+    on_list = study.shortlist and [entry.name for entry in study.shortlist.entries]
+    if on_list != document["shortlist"]:
         raise ValueError("'shortlist' and 'shortlist_details' disagree")
-    _require_known(set(names or ()), selection.names, "shortlist")
-    return shortlist
-
-
-def _require_known(wanted: set[str], names: tuple[str, ...], key: str) -> None:
-    if unknown := wanted.difference(names):
-        raise ValueError(f"{key!r} names {listed(sorted(unknown))}, which 'columns' lacks")
+    if unknown := selected.union(on_list or ()).difference(names):
+        raise ValueError(f"it selects {listed(sorted(unknown))}, which 'columns' lacks")
+    if study.selection.guarantee.kind != "heuristic" and study.selection.guarantee.level is None:
+        raise ValueError("its guarantee has no level")
+    return study

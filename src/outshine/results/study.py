@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from outshine.core.findings import Finding
 from outshine.data.target import Task
+from outshine.results.molecules import Molecules as Molecules
 from outshine.results.selection import Selection
 
 
@@ -86,16 +87,6 @@ class Validation:
     better_than_chance: bool
     stability: Stability | None = None
     randomisation: Randomisation | None = None
-
-
-@dataclass(frozen=True)
-class Molecules:
-    """How the descriptor columns were computed, so that they can be computed again."""
-
-    smiles_column: str
-    parameters: Mapping[str, Any]
-    columns: tuple[str, ...]
-    rdkit_version: str
 
 
 @dataclass(frozen=True, eq=False)

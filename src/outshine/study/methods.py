@@ -1,6 +1,7 @@
 """From method names and options to a chain of selectors."""
 
 import ast
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -9,6 +10,7 @@ from typing import Any
 from sklearn.base import clone
 
 from outshine.core.errors import InputError, check_choice, check_number, find_name, listed
+from outshine.study.options import MethodOptions
 from outshine.selectors.base import Selector
 from outshine.selectors.chain import Chain, ChainStep
 from outshine.selectors.foreign import ForeignSelector
@@ -51,50 +53,39 @@ JOB_OPTIONS = {
 }
 
 
-def build_chain(
-    method: Any = "shadow",
-    parameters: Mapping[str, Any] | None = None,
-    *,
-    fdr: float | None = None,
-    fwer: float | None = None,
-    importance: str | None = None,
-) -> Chain:
-    """Turn "variance,correlation,boruta", a selector, or a list of either into a chain.
+DEFAULT_METHODS = ("shadow", "boruta", "univariate", "mutual-information", "lasso")
 
-    `parameters` maps "correlation.threshold" to a value, or "correlation" to a mapping; the
-    method's name may be left out where only one has the parameter. `fdr`, `fwer` and `importance`
-    go to every step that has them. An option that no step can use is an error.
+
+def build_chains(methods: Sequence[Any], options: MethodOptions) -> list[Chain]:
+    """Turn each "variance,correlation,boruta", selector, or list of either into a chain.
+
+    `fdr`, `fwer` and `importance` go to every step that has them.
     """
-    return build_chains([method], parameters, fdr=fdr, fwer=fwer, importance=importance)[0]
-
-
-def build_chains(
-    methods: Sequence[Any],
-    parameters: Mapping[str, Any] | None = None,
-    *,
-    fdr: float | None = None,
-    fwer: float | None = None,
-    importance: str | None = None,
-) -> list[Chain]:
-    """Build several chains, which share the options as the steps of one chain do."""
     chains = [Chain(_links(method)) for method in methods]
     links = [link for chain in chains for link in chain.links]
-    if fdr is not None and fwer is not None:
-        raise InputError("Give either fdr or fwer, not both.")
-    for name, level in (("fdr", fdr), ("fwer", fwer)):
-        if level is not None:
-            check_number(name, level, 0, 1, ends="()")
-    if importance is not None:
-        check_choice("importance", importance, BORUTA_SHAP_MEASURES)
     already_set = [
         setting
-        for key, value in _flattened(parameters or {})
+        for key, value in _flattened(options.parameters or {})
         for setting in _set_parameter(links, key, value)
     ]
-    for option, value in (("fdr", fdr), ("fwer", fwer), ("importance", importance)):
-        if value is not None:
+    for option in ("fdr", "fwer", "importance"):
+        if (value := getattr(options, option)) is not None:
             _set_option(links, option, value, already_set)
     return chains
+
+
+def named_chains(methods: Any, options: MethodOptions) -> dict[str, Chain]:
+    """Build the methods to compare, each under the name given or a distinct one of its own."""
+    methods = DEFAULT_METHODS if methods is None else methods
+    if isinstance(methods, Mapping | list | tuple) and not methods:
+        raise InputError("Name at least one method to compare.")
+    if isinstance(methods, Mapping):
+        return dict(zip(map(str, methods), build_chains([*methods.values()], options), strict=True))
+    named, seen = {}, Counter[str]()
+    for chain in build_chains(methods if isinstance(methods, list | tuple) else [methods], options):
+        seen[chain.name] += 1
+        named[chain.name if seen[chain.name] == 1 else f"{chain.name} ({seen[chain.name]})"] = chain
+    return named
 
 
 def parse_settings(settings: Iterable[str]) -> dict[str, Any]:

@@ -1,0 +1,27 @@
+# Every public name. Each loads on first use, so that `--help` waits for no heavy library.
+from . import plots as plots
+from .core.version import __version__ as __version__
+from .api.results import Comparison as Comparison
+from .api.results import Result as Result
+from .api.jobs import check as check
+from .api.jobs import compare as compare
+from .api.results import load as load
+from .api.jobs import select as select
+from .chem.descriptors import SmilesDescriptors as SmilesDescriptors
+from .core.errors import InputError as InputError
+from .io.tables import read_table as read_table
+from .results.selection import Selection as Selection
+from .selectors.adjusted import AdjustedImportanceSelector as AdjustedImportanceSelector
+from .selectors.boruta import BorutaSelector as BorutaSelector
+from .selectors.boruta_shap.selector import BorutaSHAP as BorutaSHAP
+from .selectors.correlation import CorrelationFilter as CorrelationFilter
+from .selectors.mutual_information import MutualInformationSelector as MutualInformationSelector
+from .selectors.penalized import ElasticNetSelector as ElasticNetSelector
+from .selectors.penalized import LassoSelector as LassoSelector
+from .selectors.rfe import RFESelector as RFESelector
+from .selectors.shadow import ShadowSelector as ShadowSelector
+from .selectors.shortlist import ShortlistSelector as ShortlistSelector
+from .selectors.stability import StabilitySelector as StabilitySelector
+from .selectors.univariate import UnivariateFDRSelector as UnivariateFDRSelector
+from .selectors.variance import VarianceFilter as VarianceFilter
+from .selectors.vip import VIPSelector as VIPSelector

@@ -1,0 +1,100 @@
+"""A job's tables, and what a reader needs in order to judge it and to run it again."""
+
+import math
+import platform
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from numbers import Integral, Real
+from typing import Any
+
+from outshine.core.findings import Finding
+from outshine.core.version import __version__
+from outshine.data.problem import Problem
+from outshine.prepare.prepare import Prepared
+from outshine.results.selection import Selection
+from outshine.selectors.chain import Chain
+from dataclasses import dataclass
+from outshine.core.seeds import as_generator
+from outshine.models.forecasting import check_model
+from outshine.models.named import resolve_model
+from outshine.models.sklearn_scorers import make_metric
+from outshine.study.options import ScoreOptions
+from outshine.validation.folds import ScoringPlan, plan_scoring
+from outshine.validation.procedure import Procedure
+
+PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "pandas")
+# These change nothing in the result.
+UNRECORDED = ("n_jobs", "verbose")
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """A checked table, and any second one to score on. `command` is only recorded."""
+
+    prepared: Prepared
+    held_out: Problem | None = None
+    seed: int = 0
+    n_jobs: int | None = None
+    command: str | None = None
+
+    def provenance(self, scoring: ScoreOptions, parameters: Mapping[str, Any]) -> dict[str, Any]:
+        """Parameters that were left at None are not listed."""
+        prepared = self.prepared
+        versions = {"outshine": __version__, "python": platform.python_version()}
+        versions |= {package: version(package) for package in PACKAGES}
+        if prepared.molecules is not None:
+            versions["rdkit"] = prepared.molecules.rdkit_version
+        recorded = {
+            **parameters,
+            **vars(scoring),
+            "held_out": self.held_out and f"{self.held_out.table.n_rows:,} rows",
+            "group": prepared.group_column,
+            "time": prepared.time_column,
+        }
+        return {
+            "versions": versions,
+            "seed": self.seed,
+            "data_sha256": prepared.sha256,
+            "source": prepared.source,
+            "command": self.command,
+            "parameters": {key: _plain(v) for key, v in recorded.items() if v is not None},
+        }
+
+    def findings(self, selections: Iterable[Selection]) -> tuple[Finding, ...]:
+        """What was noticed about the table, the held-out table and the methods, each once."""
+        second = self.held_out.dependence.findings if self.held_out else ()
+        methods = (finding for selection in selections for finding in selection.findings)
+        return tuple(dict.fromkeys([*self.prepared.findings, *second, *methods]))
+
+    def procedure(self, chain: Chain, scoring: ScoreOptions, size: int | None = None) -> Procedure:
+        target = self.prepared.problem.target
+        model = resolve_model(scoring.model, target.task)
+        check_model(model, target)
+        return Procedure(chain, tuple(self.prepared.forced), model, scoring.metric, size, self.seed)
+
+    def plan(self, scoring: ScoreOptions) -> ScoringPlan:
+        problem = self.prepared.problem
+        metric = make_metric(scoring.metric, problem)
+        return plan_scoring(problem, metric, scoring.cv, self.held_out, as_generator(self.seed))
+
+
+def chain_parameters(chain: Chain) -> dict[str, Any]:
+    """Every step's parameters, under the names that set them: "correlation.threshold"."""
+    return {
+        f"{link.name}.{name}": value
+        for link in chain.links
+        for name, value in link.parameters.items()
+        if name not in UNRECORDED and "__" not in name
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str | bool):
+        return value
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real) and math.isfinite(value):
+        return float(value)
+    if hasattr(value, "get_params") or hasattr(value, "split"):
+        return " ".join(repr(value).split())
+    return getattr(value, "__name__", type(value).__name__)
