@@ -7,7 +7,8 @@ from scipy.signal import lfilter
 
 from outshine.data.problem import pose_problem
 from outshine.models.sklearn_scorers import make_metric
-from outshine.study.methods import build_chain
+from outshine.study.methods import build_chains
+from outshine.study.options import MethodOptions
 from outshine.validation.folds import plan_scoring
 from outshine.validation.procedure import Procedure
 
@@ -57,7 +58,7 @@ def main():
     parser.add_argument("--method", default="shadow")
     parser.add_argument("--tables", type=int, default=100, help="tables for each figure")
     arguments = parser.parse_args()
-    chain = build_chain(arguments.method)
+    (chain,) = build_chains([arguments.method], MethodOptions())
     print("| Rows | Kind | Effect | R² | AUC |\n|---|---|---|---|---|")
     for number, scenario in enumerate(SCENARIOS):
         shares = []

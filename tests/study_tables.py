@@ -5,9 +5,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 
+from outshine.api.keywords import sort_keywords
 from outshine.data.problem import pose_problem
 from outshine.prepare.prepare import Prepared
-from outshine.api.keywords import sort_keywords
 from outshine.study.compare import run_comparison
 from outshine.study.job import Job
 from outshine.study.methods import build_chains, named_chains

@@ -1,14 +1,14 @@
 # Every public name. Each loads on first use, so that `--help` waits for no heavy library.
 from . import plots as plots
-from .core.version import __version__ as __version__
-from .api.results import Comparison as Comparison
-from .api.results import Result as Result
 from .api.jobs import check as check
 from .api.jobs import compare as compare
-from .api.results import load as load
 from .api.jobs import select as select
+from .api.results import Comparison as Comparison
+from .api.results import Result as Result
+from .api.results import load as load
 from .chem.descriptors import SmilesDescriptors as SmilesDescriptors
 from .core.errors import InputError as InputError
+from .core.version import __version__ as __version__
 from .io.tables import read_table as read_table
 from .results.selection import Selection as Selection
 from .selectors.adjusted import AdjustedImportanceSelector as AdjustedImportanceSelector

@@ -14,12 +14,11 @@ from shop import SIGNAL, shop_table
 
 import outshine
 from outshine.chem.recipe import FEATURES, SALTS
-from outshine.cli import main, options
+from outshine.cli import main
 from outshine.data.target import TASKS
 from outshine.importance.rounds import IMPORTANCES
 from outshine.models.named import MODELS
 from outshine.study.methods import DEFAULT_METHODS
-from outshine.study.methods import METHODS
 
 SELECT = "select shop.csv --target spend"
 FAST = f"{SELECT} --quick --method univariate"
@@ -94,7 +93,6 @@ def test_choices_are_the_librarys():
     }
     expected = {"task": TASKS, "importance": IMPORTANCES, "model": MODELS}
     assert choices == {**expected, "features": FEATURES, "salts": SALTS}
-    assert tuple(METHODS) == options.METHODS
     methods = next(each for each in main.compare.params if each.name == "methods")
     assert re.split(", | and ", methods.help.split("Default: ")[1][:-1]) == list(DEFAULT_METHODS)
 

@@ -19,14 +19,12 @@ from sklearn.model_selection import (
     cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
-from study_tables import chain_of, comparison_of, study_of, FirstColumns, linear, posed
+from study_tables import FirstColumns, chain_of, comparison_of, linear, posed, study_of
 
 from outshine.core.errors import InputError
 from outshine.data.problem import pose_problem
 from outshine.models.sklearn_scorers import make_metric
 from outshine.prepare.prepare import prepare
-from outshine.study.compare import run_comparison
-from outshine.study.select import run_study
 from outshine.validation.folds import plan_scoring
 from outshine.validation.procedure import Procedure
 from outshine.validation.randomisation import shuffle_target

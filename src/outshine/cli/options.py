@@ -9,25 +9,11 @@ from typing import Any, TypeAlias, TypeVar
 
 import click
 
+from outshine.selectors.registry import METHODS
+
 F = TypeVar("F", bound=Callable[..., Any])
 # An option's names, and its settings for click.
 Spec: TypeAlias = tuple[tuple[str, ...], dict[str, Any]]
-
-METHODS = (
-    "shadow",
-    "variance",
-    "correlation",
-    "mutual-information",
-    "univariate",
-    "rfe",
-    "lasso",
-    "elastic-net",
-    "vip",
-    "stability",
-    "boruta",
-    "boruta-shap",
-    "adjusted",
-)
 
 
 class Option(click.Option):

@@ -6,8 +6,8 @@ import json
 import math
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import Path
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -19,8 +19,8 @@ from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import decode, encode, encode_float
 from outshine.io.limits import MAX_STORED_BYTES, check_file
 from outshine.io.writing import PathLike
-from outshine.results.selection import CONFIRMED, FORCED, REJECTED, SET_ASIDE, TENTATIVE, Selection
-from outshine.results.study import Shortlist, Study
+from outshine.results.selection import SET_ASIDE
+from outshine.results.study import Study
 
 FORMAT = 1
 FILE_NAME = "selection.json"
@@ -136,7 +136,10 @@ def _column_entries(study: Study) -> list[dict[str, Any]]:
 def _decode_study(document: dict[str, Any]) -> Study:
     entries = decode(document["columns"], list[_ColumnEntry])
     candidates = [entry for entry in entries if entry.decision != SET_ASIDE]
-    names, selected = [entry.name for entry in candidates], set(decode(document["selected"], _NAMES))
+    names, selected = (
+        [entry.name for entry in candidates],
+        set(decode(document["selected"], _NAMES)),
+    )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"'columns' lists {listed(repeated)} twice")
     selection = document["selection"] | {

@@ -151,7 +151,7 @@ def _widening_above(n_independent: int) -> float:
 def _wilson(share: float, error: float, quantile: float, n_independent: int) -> tuple[float, float]:
     """Wilson's interval, for the number of coin tosses that would give this standard error.
 
-    One toss's worth is added above and below, so that a perfect score is as sure as its rows.
+    Both variances get a floor of one row's worth, or a perfect score would have no interval.
     """
     n = max(1, n_independent)
     tosses = (share * (1 - share) + 1 / n) / (error**2 + 1 / n**2)

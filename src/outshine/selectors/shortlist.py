@@ -232,7 +232,7 @@ def _follow_path(search: Search, fold: Split) -> list[Forecast]:
         columns = np.sort(ranked)
         if search.estimator is None:
             mean = predict_codes(trees, test_codes[columns])
-            predicted = mean if train.target.is_classification else mean[:, 0] * target_scale(train)
+            predicted = mean if train.target.classes else mean[:, 0] * target_scale(train)
             forecasts.append(as_forecast(predicted, train, test))
             continue
         narrow = train.take(columns=columns), test.take(columns=columns)

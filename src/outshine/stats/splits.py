@@ -57,10 +57,10 @@ def _deal(problem: Problem, n_parts: int, rng: np.random.Generator) -> Indices:
     units = dependence.units(problem.table.n_rows)
     sizes = np.bincount(units)
     stratum = np.zeros(len(sizes), dtype=np.intp)
-    if target.is_classification:
+    if (strata := target.strata) is not None:
         # A group counts toward its rarest class, which is the one that a fold may run out of.
-        rarity = np.argsort(np.argsort(-np.bincount(target.codes)))
-        np.maximum.at(stratum, units, rarity[target.codes])
+        rarity = np.argsort(np.argsort(-np.bincount(strata)))
+        np.maximum.at(stratum, units, rarity[strata])
     order = np.lexsort((rng.random(len(sizes)), -sizes, stratum))
     part = np.empty(len(sizes), dtype=np.intp)
     if sizes.max() == 1:

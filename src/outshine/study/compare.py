@@ -14,7 +14,9 @@ from outshine.study.options import ScoreOptions
 from outshine.validation.honest_score import validate
 
 
-def run_comparison(job: Job, chains: Mapping[str, Chain], scoring: ScoreOptions) -> MethodComparison:
+def run_comparison(
+    job: Job, chains: Mapping[str, Chain], scoring: ScoreOptions
+) -> MethodComparison:
     """Select with each chain, and score them all with one model on the same folds."""
     problem, plan = job.prepared.problem, job.plan(scoring)
     # Loading the forest's compiled code should count against no method's time.

@@ -3,21 +3,21 @@
 import math
 import platform
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import version
 from numbers import Integral, Real
 from typing import Any
 
 from outshine.core.findings import Finding
+from outshine.core.seeds import as_generator
 from outshine.core.version import __version__
 from outshine.data.problem import Problem
-from outshine.prepare.prepare import Prepared
-from outshine.results.selection import Selection
-from outshine.selectors.chain import Chain
-from dataclasses import dataclass
-from outshine.core.seeds import as_generator
 from outshine.models.forecasting import check_model
 from outshine.models.named import resolve_model
 from outshine.models.sklearn_scorers import make_metric
+from outshine.prepare.prepare import Prepared
+from outshine.results.selection import Selection
+from outshine.selectors.chain import Chain
 from outshine.study.options import ScoreOptions
 from outshine.validation.folds import ScoringPlan, plan_scoring
 from outshine.validation.procedure import Procedure

@@ -3,46 +3,17 @@
 import ast
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from sklearn.base import clone
 
-from outshine.core.errors import InputError, check_choice, check_number, find_name, listed
-from outshine.study.options import MethodOptions
+from outshine.core.errors import InputError, find_name, listed
 from outshine.selectors.base import Selector
 from outshine.selectors.chain import Chain, ChainStep
 from outshine.selectors.foreign import ForeignSelector
+from outshine.selectors.registry import METHODS, described
+from outshine.study.options import MethodOptions
 
-
-@dataclass(frozen=True)
-class Method:
-    """Where a selector lives, and which of its parameters is a false discovery rate."""
-
-    module: str
-    class_name: str
-    fdr: str | None = None
-
-
-METHODS = {
-    "shadow": Method("shadow", "ShadowSelector", "fdr"),
-    "variance": Method("variance", "VarianceFilter"),
-    "correlation": Method("correlation", "CorrelationFilter"),
-    "mutual-information": Method("mutual_information", "MutualInformationSelector"),
-    "univariate": Method("univariate", "UnivariateFDRSelector", "alpha"),
-    "rfe": Method("rfe", "RFESelector"),
-    "lasso": Method("penalized", "LassoSelector"),
-    "elastic-net": Method("penalized", "ElasticNetSelector"),
-    "vip": Method("vip", "VIPSelector"),
-    "stability": Method("stability", "StabilitySelector"),
-    "boruta": Method("boruta", "BorutaSelector", "alpha"),
-    "boruta-shap": Method("boruta_shap.selector", "BorutaSHAP", "pvalue"),
-    "adjusted": Method("adjusted", "AdjustedImportanceSelector", "alpha"),
-}
-
-# One column at a time would grow a thousand forests on a table of 2,000.
-RFE_STEP = 0.1
 BORUTA_SHAP_MEASURES = {"gain": "gini", "permutation": "perm", "shap": "shap"}
 # These belong to the whole job, so that its steps and folds agree on them.
 JOB_OPTIONS = {
@@ -118,20 +89,8 @@ def _links(method: Any) -> tuple[ChainStep, ...]:
 
 
 def _named(wanted: str, *, in_chain: bool = False) -> ChainStep:
-    try:
-        name = find_name(wanted.replace("_", "-"), METHODS, "method")
-    except InputError as error:
-        hint = "" if "There are" in str(error) else str(error).partition(". ")[2] + " "
-        raise InputError(
-            f"There is no method {wanted!r}. {hint}The methods are {', '.join(METHODS)}."
-        ) from None
-    home = METHODS[name]
-    selector = getattr(import_module(f"outshine.selectors.{home.module}"), home.class_name)()
-    if name == "correlation" and in_chain:
-        selector.set_params(strategy="order")
-    if name == "rfe":
-        selector.set_params(step=RFE_STEP)
-    return ChainStep(name, selector)
+    name = find_name(wanted.replace("_", "-"), METHODS, "method")
+    return ChainStep(name, METHODS[name].build(in_chain=in_chain))
 
 
 def _given(selector: Any) -> ChainStep:
@@ -208,7 +167,7 @@ def _set_option(
 def _setting(link: ChainStep, option: str, value: Any) -> dict[str, Any]:
     """Say a shared option in one method's own words; empty if the method cannot use it."""
     if option == "fdr":
-        parameter = METHODS[link.name].fdr if link.name in METHODS else None
+        parameter = described(link.name).fdr
         controls = link.parameters.get("calibrate", True) and not link.parameters.get("fwer")
         return {parameter: value} if parameter and controls else {}
     if option == "importance" and link.name == "boruta-shap":

@@ -38,7 +38,9 @@ def run_study(job: Job, chain: Chain, options: SelectOptions) -> Study:
         except CannotScoreError as error:
             unscored = error
         if validation and options.permutations:
-            shuffled = randomise(procedure, plan, validation.score, options.permutations, job.n_jobs)
+            shuffled = randomise(
+                procedure, plan, validation.score, options.permutations, job.n_jobs
+            )
             validation = replace(validation, randomisation=shuffled)
     if unscored:
         findings += (Finding("no-score", None, f"The selection could not be scored. {unscored}"),)

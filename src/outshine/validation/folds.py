@@ -70,7 +70,7 @@ class ScoringPlan:
             return f"{n_folds} folds as given"
         if dependence.groups is None and dependence.time is not None:
             return f"{n_folds}-fold cross-validation in blocks of time"
-        kind = "stratified" if self.problem.target.is_classification else "shuffled"
+        kind = "shuffled" if self.problem.target.strata is None else "stratified"
         whole = "" if dependence.groups is None else " with groups kept whole"
         return f"{kind} {n_folds}-fold cross-validation{whole}"
 
