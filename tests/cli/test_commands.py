@@ -13,6 +13,8 @@ import pytest
 from shop import SIGNAL, shop_table
 
 import outshine
+from outshine.api import jobs
+from outshine.api.jobs import select
 from outshine.chem.recipe import FEATURES, SALTS
 from outshine.cli import main
 from outshine.data.target import TASKS
@@ -161,7 +163,7 @@ def test_bad_input_gives_one_line_and_no_output(cli, shop, words, message):
 
 @pytest.mark.parametrize("job", ["select", "compare"])
 def test_a_bad_folder_is_refused_before_the_job(cli, monkeypatch, job):
-    monkeypatch.setattr(outshine.api, job, lambda **_: pytest.fail("the job began"))
+    monkeypatch.setattr(jobs, job, lambda **_: pytest.fail("the job began"))
     status, _, err = cli(f"{job} shop.csv --target spend --out shop.csv")
     assert status == 2
     assert "not a folder" in err
@@ -172,9 +174,9 @@ def test_warnings_are_plain_lines_and_said_once(cli, monkeypatch):
     def noisy(**keywords):
         for _ in range(3):
             np.log(np.zeros(1))
-        return outshine.api.jobs.select(**keywords)
+        return select(**keywords)
 
-    monkeypatch.setattr(outshine.api, "select", noisy)
+    monkeypatch.setattr(jobs, "select", noisy)
     status, out, err = cli(f"{SELECT} --quick --set n_rounds=2 --fwer 0.05")
     assert (status, err) == (0, "Warning: divide by zero encountered in log\n")
     assert "rounds" in out

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import outshine
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.io.stored import columns_csv, read_study, to_json
@@ -149,3 +150,25 @@ def test_no_damage_ends_in_a_traceback(saved):
             assert str(study.selection.guarantee)
             assert columns_csv(study)
     assert n_refused > 400
+
+
+def contains(whole, part):
+    """Whether every key and value of one JSON value is in another, which may have more keys."""
+    if isinstance(part, dict):
+        return all(key in whole and contains(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(contains, whole, part))
+    return whole == part
+
+
+# The first release wrote these files. They are never written again.
+@pytest.mark.parametrize("name", ["quantity", "classes-boruta", "molecules"])
+def test_a_released_result_opens_whole_and_shows_itself(name, tmp_path):
+    path = FIXTURE.with_name("released") / f"{name}.json"
+    stored, result = json.loads(path.read_text()), outshine.load(path)
+    assert (result.selected, result.shortlist) == (stored["selected"], stored["shortlist"])
+    result.save(tmp_path)
+    assert contains(json.loads((tmp_path / "selection.json").read_text()), stored)
+    assert result.selected[0] in str(result)
+    assert result.selected[0] in result.why(result.selected[0])
+    assert "outshine" in result.methods_paragraph

@@ -26,7 +26,24 @@ from outshine.results.study import MethodComparison, Study, Validation
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """What `select` found. `study` is the whole record; `inputs` are never written over."""
+    """What `select` found.
+
+    Attributes
+    ----------
+    study : Study
+        The whole record, as frozen dataclasses.
+    inputs : tuple of Path
+        The files that were read, which are never written over.
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> result = outshine.select(table, "target", method="univariate", quick=True)
+    >>> result.why("bmi")
+    "'bmi' ..."
+    """
 
     study: Study
     inputs: tuple[Path, ...] = ()
@@ -145,13 +162,50 @@ class Result:
 
 
 def load(folder: PathLike) -> Result:
-    """Read back what `save` or `--out` wrote: a folder, or the selection.json in it."""
+    """Read back what `save` or `--out` wrote: a folder, or the selection.json in it.
+
+    Parameters
+    ----------
+    folder : path
+        Loading it runs no code.
+
+    Returns
+    -------
+    Result
+        As it was saved.
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> outshine.select(table, "target", method="univariate", quick=True).save("result")
+    >>> outshine.load("result").selected[:2]
+    ['bmi', 's5']
+    """
     return Result(stored.read_study(folder))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """What `compare` found. `contest` is the whole record."""
+    """What `compare` found.
+
+    Attributes
+    ----------
+    contest : MethodComparison
+        The whole record, as frozen dataclasses.
+    inputs : tuple of Path
+        The files that were read, which are never written over.
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> comparison = outshine.compare(table, "target", methods=["univariate", "vip"], cv=2)
+    >>> comparison.agreement().loc["bmi"].tolist()
+    [True, True]
+    """
 
     contest: MethodComparison
     inputs: tuple[Path, ...] = ()

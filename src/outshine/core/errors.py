@@ -9,7 +9,17 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """Bad data or a bad option. The message names the cause and the cure."""
+    """Bad data or a bad option. The message names the cause and the cure.
+
+    Examples
+    --------
+    >>> import outshine
+    >>> try:
+    ...     outshine.select("no such file.csv", "price")
+    ... except outshine.InputError as error:
+    ...     print(error)
+    There is no file no such file.csv. Check the name and the folder.
+    """
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:

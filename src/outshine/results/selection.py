@@ -23,10 +23,32 @@ SET_ASIDE = "Set aside"
 class Selection:
     """A decision, a reason and evidence for each column, in the table's order.
 
-    `support` marks the kept columns: the Confirmed ones, and Tentative ones only on request.
-    `evidence` holds one number per column under each key; the first key orders the columns,
-    largest first. `details` holds what else the method's plots need, as JSON values or float
-    arrays. A detail whose key ends in "_by_column" has the columns on its last axis.
+    Attributes
+    ----------
+    method : str
+        The method's name; a chain's names joined by commas.
+    names, decisions, reasons : tuple of str
+        Each column's name, its decision such as "Confirmed", and why.
+    support : array of bool
+        The kept columns.
+    evidence : mapping of arrays
+        One number per column under each key. The first key orders the columns, largest first.
+    guarantee : Guarantee
+        The error rate claimed, if any.
+    task : str or None
+        How the target was read.
+    findings : tuple of Finding
+        What the method noticed.
+    details : mapping
+        What else its plots need, as JSON values or float arrays. A detail whose key ends in
+        "_by_column" has the columns on its last axis.
+
+    Examples
+    --------
+    >>> import outshine
+    >>> selection = outshine.VarianceFilter().fit([[1, 5], [2, 5], [3, 5]]).selection_
+    >>> selection.selected, selection.decisions
+    (['x0'], ('Confirmed', 'Rejected'))
     """
 
     method: str

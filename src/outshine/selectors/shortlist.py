@@ -21,13 +21,13 @@ from outshine.forest.forest import (
     take_columns,
     target_scale,
 )
+from outshine.forest.presets import elimination_settings
 from outshine.forest.trees import Trees
 from outshine.models.forecasting import (
     as_forecast,
     check_model,
     forecast,
     naive_forecast,
-    subsampled,
 )
 from outshine.models.metrics import Forecast, Metric
 from outshine.models.scorecard import Scorecard
@@ -196,19 +196,13 @@ class Search:
         """Yield, at each size, the columns left (strongest first) and their forest."""
         codes = np.ascontiguousarray(self.codes[:, rows])
         sample = make_training_set(self.problem.take(rows), self.bins, codes)
-        tree_rows = min(len(rows), max(500, len(rows) // 12))
-        # Splits of a handful of rows take most of a tree's time and mostly fit noise.
-        smallest_split = max(2, round(0.4 * tree_rows**0.5))
         ranked = np.arange(len(self.forced))
         for size in self.sizes:
             columns = np.sort(ranked[:size])
             part = take_columns(sample, columns)
-            settings = subsampled(part, tree_rows)._replace(min_rows_to_split=smallest_split)
-            # With one candidate a split, gain goes to whichever column happens to be drawn first.
-            settings = settings._replace(n_candidates=max(settings.n_candidates, min(size, 4)))
             # A wide table needs more trees for every column to be tried.
             n_trees = round(self.n_trees * max(1, size / 200) ** 0.5)
-            trees = grow_forest(part, settings, n_trees, self.seed, n_jobs)
+            trees = grow_forest(part, elimination_settings(part), n_trees, self.seed, n_jobs)
             gains, forced = gain_importance(trees, size), self.forced[columns]
             ranked = columns[order_by_novelty(gains, part.codes, ~part.categorical, forced)]
             yield ranked, trees
