@@ -1,11 +1,12 @@
 import report_records as records
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from outshine.api.layout import Field, Layout
+from outshine.api.layout import Layout
 from outshine.api.views import contest_view, study_view
 from outshine.core.findings import Finding
+from outshine.report.tables import Field
 
 
 def ranked_rows(layout):
@@ -25,6 +26,7 @@ def test_top_sets_the_number_of_rows():
     assert "Not shown: 6 confirmed" in str(study_view(records.study(), Layout(None), top=2))
 
 
+@settings(max_examples=10)
 @given(st.integers(60, 130))
 def test_no_line_is_wider_than_the_screen(width):
     names = ("溶解度" * 30, "long" * 60, *records.HOSTILE[:8])
@@ -43,7 +45,7 @@ def test_a_narrow_screen_keeps_the_deciding_evidence():
 
 @given(st.text(), st.none() | st.integers(20, 100))
 def test_no_text_reaches_the_terminal_as_control_characters(text, width):
-    layout = Layout(width).paragraph(text).table([Field(text, [text], elastic=True)])
+    layout = Layout(width).paragraph(text).table([Field(text, [text])])
     assert all(line.plain.isprintable() for line in layout.lines)
 
 

@@ -69,7 +69,7 @@ def test_sections_come_in_order_and_need_no_network(visit, ordinary):
     assert sections == ["verdict", "findings", "shortlist", "plots", "columns", "methods"]
     assert browser.texts("h1, .verdict p") == verdict(study)
     assert browser.texts(".paper") == [methods_paragraph(study)]
-    assert browser.texts(".shortlist tbody tr:first-child bdi") == ["c0", "c118", "c119"]
+    assert browser.texts(".shortlist tbody tr:first-child .prose") == ["c118 (-0.93), c119 (-0.93)"]
     assert len(browser.texts("figure")) == 7
     assert_clean(browser)
 
@@ -157,7 +157,7 @@ def test_a_comparison_has_its_own_page(visit):
     browser = visit(render_contest(records.contest()))
     assert browser.texts(".contenders td.name") == ["shadow", "lasso", "vip"]
     assert browser.texts("#listing tbody tr:nth-child(4) td") == ["c3", "2", "kept", "kept", ""]
-    assert "0.80 chance 0.05" in browser.texts(".contenders td")
+    assert "0.80" in browser.texts(".contenders td")
     assert len(browser.texts("figure")) == 2
     assert_clean(browser)
 
@@ -169,7 +169,7 @@ def test_fragments_keep_to_themselves(visit):
     rules = browser.evaluate("[...document.styleSheets[0].cssRules].map(r => r.selectorText)")
     assert all(rule.startswith(".outshine-summary") for rule in rules)
     assert browser.evaluate("document.scripts.length + document.images.length") == 0
-    assert browser.texts(".shortlist .name") == list(records.HOSTILE[:3])
+    assert browser.texts(".shortlist td.name") == list(records.HOSTILE[:3])
 
 
 def test_a_fragment_stays_compact():

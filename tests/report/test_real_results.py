@@ -10,9 +10,9 @@ from outshine.core.errors import InputError
 from outshine.io.stored import read_study, to_json
 from outshine.prepare.options import TableOptions
 from outshine.prepare.prepare import prepare
-from outshine.report.listing import study_listing
 from outshine.report.page import render_page
 from outshine.report.wording import methods_paragraph
+from outshine.results.columns import column_frame
 from outshine.study.select import run_study
 
 
@@ -45,7 +45,7 @@ def test_every_method_has_its_plots_and_words(table, method, own_plots):
         assert plot(study).has_data()
     assert "signal" in [label.get_text() for label in plots.importances(study).get_yticklabels()]
     assert f"{len(study.selection.selected)} of " in methods_paragraph(study)
-    assert {row[1] for row in study_listing(study).rows} == set(table) - {"y"}
+    assert set(column_frame(study).index) == set(table) - {"y"}
 
 
 def test_a_stored_result_gives_the_same_page(table, tmp_path):

@@ -35,7 +35,7 @@ def test_a_fraction_of_a_column_is_not_rounded_to_none():
     ("guarantee", "phrase"),
     [
         (Guarantee("fwer", 0.05), "family-wise error rate is held to 5%"),
-        (Guarantee("pfer", 1.5), "expected number of false columns is at most 1.5"),
+        (Guarantee("pfer", 1.5), "expected number of false columns is held to 1.5"),
         (Guarantee(note="lasso saw the target"), "Why: lasso saw the target."),
     ],
 )

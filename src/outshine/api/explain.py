@@ -3,8 +3,7 @@
 import math
 
 from outshine.core.errors import find_name
-from outshine.report.labels import counted, evidence_name
-from outshine.report.listing import number_text
+from outshine.report.labels import counted, evidence_name, number_text
 from outshine.results.study import ShortlistEntry, Study
 
 

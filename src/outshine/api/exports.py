@@ -1,33 +1,42 @@
-"""A comparison and a check as JSON and CSV. Unlike selection.json, these are never read back."""
+"""Results as CSV and JSON. Unlike selection.json, these are never read back."""
 
-import csv
-import io
 import json
-from collections import Counter
 from typing import Any
+
+import pandas as pd
 
 from outshine.core.findings import Finding
 from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import encode
 from outshine.io.stored import FORMAT
+from outshine.results.columns import agreement_frame, column_frame
 from outshine.results.guarantee import Guarantee
-from outshine.results.study import MethodComparison, Validation
+from outshine.results.study import MethodComparison, Study, Validation
 
 
-def votes(contest: MethodComparison) -> dict[str, list[bool]]:
-    """For each column that any method kept, whether each did. Those that most kept come first."""
-    selected = [entry.selection.selected for entry in contest.contenders]
-    kept = [set(names) for names in selected]
-    counts = Counter(name for names in selected for name in names)
-    return {name: [name in names for names in kept] for name, _ in counts.most_common()}
+def columns_csv(study: Study) -> str:
+    """The text of columns.csv, which has a `shortlist` column even after a quick run."""
+    frame = column_frame(study)
+    if "shortlist" not in frame:
+        frame.insert(3, "shortlist", "")
+    return frame_csv(frame)
 
 
 def votes_csv(contest: MethodComparison) -> str:
-    rows = [["column", "methods", *(entry.name for entry in contest.contenders)]]
-    rows += [[name, str(sum(kept)), *map(str, kept)] for name, kept in votes(contest).items()]
-    text = io.StringIO()
-    csv.writer(text).writerows(map(neutralised, row) for row in rows)
-    return text.getvalue()
+    frame = agreement_frame(contest)
+    frame.insert(0, "methods", frame.sum(axis=1))
+    return frame_csv(frame)
+
+
+def frame_csv(frame: pd.DataFrame) -> str:
+    """A frame and its index as CSV, with no text that a spreadsheet would run as a formula."""
+    cells = frame.reset_index(allow_duplicates=True).astype(object).rename(columns=neutralised)
+    cells = cells.map(lambda cell: neutralised(str(cell)), na_action="ignore")
+    return cells.to_csv(index=False, lineterminator="\r\n")
+
+
+def votes(contest: MethodComparison) -> dict[str, list[bool]]:
+    return agreement_frame(contest).T.to_dict("list")
 
 
 def contest_json(contest: MethodComparison) -> str:
@@ -47,7 +56,9 @@ def contest_json(contest: MethodComparison) -> str:
             "task": contest.task,
             "n_rows": contest.n_rows,
             "methods": methods,
-            "agreed": [name for name, kept in votes(contest).items() if all(kept)],
+            "agreed": [
+                name for name, by_all in agreement_frame(contest).all(axis=1).items() if by_all
+            ],
             "findings": encode(contest.findings, tuple[Finding, ...]),
             "provenance": contest.provenance,
         }

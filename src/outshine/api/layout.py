@@ -1,33 +1,21 @@
 """Paragraphs and tables as lines of text. Nothing that a user wrote is ever read as markup."""
 
+import sys
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.table import Column, Table
 from rich.text import Text
 
-from outshine.report.labels import shortened
+from outshine.report.tables import Field, rows_of
+from outshine.results.selection import CONFIRMED, FORCED, REJECTED, TENTATIVE
 
-GUTTER = "  "
-MIN_NAME_WIDTH = 20
-
-
-@dataclass(frozen=True)
-class Field:
-    """One column of a table.
-
-    On a narrow screen, `elastic` fields are shortened and `optional` ones left out, the last first.
-    `styles` gives a style for some values.
-    """
-
-    heading: str
-    cells: Sequence[str]
-    numeric: bool = False
-    elastic: bool = False
-    optional: bool = False
-    styles: Mapping[str, str] = field(default_factory=dict)
+DECISION_STYLES = {CONFIRMED: "green", FORCED: "cyan", TENTATIVE: "yellow", REJECTED: "dim"}
+# A narrower screen leaves out the minor fields of a table.
+WIDE_SCREEN = 100
 
 
 @dataclass
@@ -45,45 +33,28 @@ class Layout:
         return self.gap().paragraph(text, "bold")
 
     def paragraph(self, text: str, style: str = "", *, bullet: str = "") -> Self:
-        lines = [bullet + printable(text)]
-        if self.width is not None:
-            indent = " " * len(bullet)
-            lines = textwrap.wrap(
-                lines[0], self.width, subsequent_indent=indent, break_on_hyphens=False
-            )
+        lines = textwrap.wrap(
+            bullet + printable(text),
+            self.width or sys.maxsize,
+            subsequent_indent=" " * len(bullet),
+            break_on_hyphens=False,
+        )
         self.lines += [Text(line, style) for line in lines]
         return self
 
-    def table(self, fields: Sequence[Field]) -> Self:
-        texts = [[printable(text) for text in (each.heading, *each.cells)] for each in fields]
-        widths = self._fitted(fields, [max(map(cell_len, column)) for column in texts])
-        for row in range(len(texts[0])):
-            line = Text(style="" if row else "dim")
-            for j, width in widths.items():
-                text, each = texts[j][row], fields[j]
-                line.append(_padded(text, width, each.numeric), each.styles.get(text))
-                line.append(GUTTER)
-            line.rstrip()
-            self.lines.append(line)
+    def table(self, fields: Sequence[Field], limit: int | None = None) -> Self:
+        """Add the first `limit` rows, and count the rest."""
+        width = self.width or sys.maxsize
+        fields = [each for each in fields if width >= WIDE_SCREEN or not each.minor]
+        table = Table(*map(_column, fields), box=None, pad_edge=False, header_style="dim")
+        for row in rows_of(fields, limit):
+            table.add_row(*map(_cell, fields, row))
+        for segments in Console(width=width).render_lines(table, pad=False):
+            self.lines.append(Text.assemble(*((each.text, each.style or "") for each in segments)))
+            self.lines[-1].rstrip()
+        if hidden := len(fields[0].cells) - table.row_count:
+            self.paragraph(f"Not shown: {hidden:,} more.", "dim")
         return self
-
-    def _fitted(self, fields: Sequence[Field], natural: Sequence[int]) -> dict[int, int]:
-        """The width of each field that is shown, by its position."""
-        if self.width is None:
-            return dict(enumerate(natural))
-        widths = {
-            j: min(width, MIN_NAME_WIDTH) if fields[j].elastic else width
-            for j, width in enumerate(natural)
-        }
-        room = self.width - sum(widths.values()) - len(GUTTER) * (len(widths) - 1)
-        for j in reversed(range(len(fields))):
-            if room < 0 and fields[j].optional:
-                room += widths.pop(j) + len(GUTTER)
-        for j in widths:
-            extra = max(0, min(natural[j] - widths[j], room))
-            widths[j] += extra
-            room -= extra
-        return widths
 
     def __str__(self) -> str:
         return "\n".join(line.plain for line in self.lines)
@@ -91,13 +62,13 @@ class Layout:
 
 def printable(text: str) -> str:
     """Spell out control characters, so that none can move the cursor or forge a line."""
-    if text.isprintable():
-        return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
-def _padded(text: str, width: int, right: bool) -> str:
-    if (excess := cell_len(text) - width) > 0:
-        # Wide letters take two cells, so count what is kept in proportion.
-        text = shortened(text, max(3, len(text) * width // (width + excess)))
-    return text.rjust(width) if right else set_cell_size(text, width)
+def _column(field: Field) -> Column:
+    heading, is_number = Text(printable(field.heading)), field.kind in ("rank", "number")
+    return Column(heading, justify="right" if is_number else "left", overflow="fold")
+
+
+def _cell(field: Field, text: str) -> Text:
+    return Text(printable(text), DECISION_STYLES.get(text, "") if field.kind == "decision" else "")

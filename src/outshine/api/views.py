@@ -3,29 +3,18 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from outshine.api.exports import votes
-from outshine.api.layout import Field, Layout
+from outshine.api.layout import Layout
 from outshine.core.findings import Finding
-from outshine.report import wording
-from outshine.report.labels import (
-    capitalised,
-    counted,
-    evidence_name,
-    interval_text,
-    metric_name,
-    score_text,
-)
-from outshine.report.listing import number_text
-from outshine.results.selection import CONFIRMED, FORCED, REJECTED, TENTATIVE
+from outshine.report import tables, wording
+from outshine.report.labels import capitalised, counted, fold_repeats
+from outshine.results.columns import column_frame
+from outshine.results.selection import REJECTED
 from outshine.results.study import MethodComparison, Study
 
 # What a screen shows. A pipe gets every selected column, and every finding.
 SCREEN_ROWS = 20
 SCREEN_NAMES = 8
-SCREEN_FINDINGS_OF_A_KIND = 3
 RUNNERS_UP = 3
-
-DECISION_STYLES = {CONFIRMED: "green", FORCED: "cyan", TENTATIVE: "yellow", REJECTED: "dim"}
 
 
 def study_view(study: Study, layout: Layout, top: int | None = None) -> Layout:
@@ -49,8 +38,9 @@ def contest_view(contest: MethodComparison, layout: Layout, top: int | None = No
     layout.paragraph(f"{source}: {counted(contest.n_rows, 'row')}.", "bold")
     add_task(layout, contest.target, contest.task, contest.findings)
     add_findings(layout, contest.findings)
-    _add_contenders(layout, contest)
-    _add_agreement(layout, contest, top)
+    layout.heading("Methods").table(tables.method_fields(contest))
+    if (agreement := tables.agreement_fields(contest))[0].cells:
+        layout.heading("Agreement").table(agreement, _n_rows(layout, len(agreement[0].cells), top))
     _add_verdict(layout, wording.contest_verdict(contest))
     validation = contest.contenders[0].validation
     return layout.paragraph(f"Scored by {validation.model}: {validation.scheme}.", "dim")
@@ -94,15 +84,12 @@ def add_findings(layout: Layout, findings: Sequence[Finding], *, fold: bool = Tr
     findings = [finding for finding in findings if finding.kind != "task"]
     if not findings:
         return False
+    shown, folded = fold_repeats(findings) if fold and layout.width else (findings, [])
     layout.heading("Findings")
-    limit = SCREEN_FINDINGS_OF_A_KIND if fold and layout.width else len(findings)
-    seen: Counter[str] = Counter()
-    for finding in findings:
-        seen[finding.kind] += 1
-        if seen[finding.kind] <= limit:
-            layout.paragraph(finding.message, bullet="- ")
-    if folded := sum(max(0, count - limit) for count in seen.values()):
-        layout.paragraph(f"And {folded:,} more of these kinds, which the report lists.", "dim")
+    for finding in shown:
+        layout.paragraph(finding.message, bullet="- ")
+    if folded:
+        layout.paragraph(f"And {len(folded):,} more of these kinds, which the report lists.", "dim")
     return True
 
 
@@ -116,24 +103,12 @@ def _add_chain(layout: Layout, study: Study) -> None:
 def _add_ranking(layout: Layout, study: Study, top: int | None) -> None:
     selection = study.selection
     notable = len(selection.names) - selection.decisions.count(REJECTED)
-    shown = selection.order[: _n_rows(layout, notable + RUNNERS_UP, top)].tolist()
-    names = [selection.names[j] for j in shown]
-    # The first key ranks the columns and the q-value decides, so those two are left out last.
-    first = list(selection.evidence)[:1]
-    keys = dict.fromkeys([*first, *{"qvalue"} & selection.evidence.keys(), *selection.evidence])
-    numbers = {
-        evidence_name(key): [number_text(selection.evidence[key][j]) for j in shown] for key in keys
-    }
+    n_shown = _n_rows(layout, notable + RUNNERS_UP, top)
+    frame = column_frame(study).iloc[: len(selection.names)]
+    fields = tables.column_fields(study, frame.iloc[:n_shown])
     layout.heading(f"Ranking by {selection.method} ({selection.guarantee})")
-    layout.table(
-        [
-            Field("Rank", [f"{rank:,}" for rank in range(1, len(shown) + 1)], numeric=True),
-            Field("Column", names, elastic=True),
-            Field("Decision", [selection.decisions[j] for j in shown], styles=DECISION_STYLES),
-            *(Field(label, cells, numeric=True, optional=True) for label, cells in numbers.items()),
-        ]
-    )
-    rest = Counter(selection.decisions[j] for j in selection.order[len(shown) :])
+    layout.table([field for field in fields if field.kind != "prose"])
+    rest = Counter(frame["decision"].iloc[n_shown:])
     if rest:
         counts = ", ".join(f"{count:,} {decision.lower()}" for decision, count in rest.items())
         layout.paragraph(f"Not shown: {counts}.", "dim")
@@ -142,65 +117,9 @@ def _add_ranking(layout: Layout, study: Study, top: int | None) -> None:
 def _add_shortlist(layout: Layout, study: Study) -> None:
     if study.shortlist is None or not study.shortlist.entries:
         return
-    everything = study.shortlist.entries
-    entries = everything if layout.width is None else everything[: 2 * SCREEN_ROWS]
-    fields = [
-        Field("Column", [entry.name for entry in entries], elastic=True),
-        Field("Direction", [entry.direction for entry in entries]),
-    ]
-    if stability := study.validation and study.validation.stability:
-        shares = [f"{stability.frequencies.get(entry.name, 0):.0%}" for entry in entries]
-        fields.append(Field("Stability", shares, numeric=True, optional=True))
-    substitutes = [[other.name for other in entry.substitutes] for entry in entries]
-    if any(substitutes):
-        cells = [
-            ", ".join(names) if layout.width is None else _first(names) for names in substitutes
-        ]
-        fields.append(Field("Could be replaced by", cells, elastic=True, optional=True))
     outcome = f"the chance of {study.classes[-1]}" if study.classes else study.target
     layout.heading(f"Short list (direction: how {outcome} moves as the column rises)")
-    layout.table(fields)
-    if hidden := len(everything) - len(entries):
-        layout.paragraph(f"Not shown: {hidden:,} more.", "dim")
-
-
-def _first(names: Sequence[str]) -> str:
-    return f"{names[0]} (+{len(names) - 1})" if len(names) > 1 else "".join(names)
-
-
-def _add_contenders(layout: Layout, contest: MethodComparison) -> None:
-    entries = contest.contenders
-    scores = [entry.validation for entry in entries]
-    indices = [score.stability and score.stability.index for score in scores]
-    stabilities = ["" if index is None else f"{index:z.2f}" for index in indices]
-    metric = capitalised(metric_name(scores[0].metric))
-    layout.heading("Methods")
-    layout.table(
-        [
-            Field("Method", [entry.name for entry in entries], elastic=True),
-            Field("Columns", [f"{e.selection.support.sum():,}" for e in entries], numeric=True),
-            Field(metric, [score_text(score.score) for score in scores], numeric=True),
-            Field("95% interval", [interval_text(score.interval) for score in scores]),
-            Field("Stability", stabilities, numeric=True, optional=True),
-            Field("Seconds", [f"{e.seconds:.2f}" for e in entries], numeric=True, optional=True),
-            Field("Promise", [str(entry.selection.guarantee) for entry in entries], optional=True),
-        ]
-    )
-
-
-def _add_agreement(layout: Layout, contest: MethodComparison, top: int | None) -> None:
-    everything = list(votes(contest).items())
-    shown = dict(everything[: _n_rows(layout, len(everything), top)])
-    if not shown:
-        return
-    marks = [
-        Field(entry.name, ["x" if kept[k] else "" for kept in shown.values()], optional=True)
-        for k, entry in enumerate(contest.contenders)
-    ]
-    counts = Field("Methods", [str(sum(kept)) for kept in shown.values()], numeric=True)
-    layout.heading("Agreement").table([Field("Column", list(shown), elastic=True), counts, *marks])
-    if hidden := len(everything) - len(shown):
-        layout.paragraph(f"Not shown: {hidden:,} more.", "dim")
+    layout.table(tables.shortlist_fields(study), layout.width and 2 * SCREEN_ROWS)
 
 
 def _add_verdict(layout: Layout, paragraphs: Sequence[str]) -> None:

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 
 from outshine.core.errors import InputError
 from outshine.report import plots
+from outshine.report.labels import last_method
 from outshine.results.study import MethodComparison, Study
 
 # Text stays text, so the browser supplies any script's letters. A fixed salt fixes the SVG's ids.
@@ -49,7 +50,9 @@ class Picture(NamedTuple):
 
 
 def study_pictures(study: Study) -> list[Picture]:
-    return _pictures(study, _CAPTIONS)
+    method = last_method(study.steps[-1].method if study.steps else study.selection.method)
+    names = [*method.plots, "scores", "list_size", "randomisation", "funnel"]
+    return _pictures(study, [getattr(plots, name) for name in names])
 
 
 def contest_pictures(contest: MethodComparison) -> list[Picture]:

@@ -1,25 +1,14 @@
 """How methods, metrics, evidence and numbers are written for people."""
 
 import math
+from collections import Counter
+from collections.abc import Iterable
 
+from outshine.core.findings import Finding
 from outshine.results.selection import Selection
+from outshine.selectors.registry import Method, described
 
-METHODS = {
-    "shadow": "the shadow test",
-    "variance": "the variance filter",
-    "correlation": "the correlation filter",
-    "mutual-information": "mutual information",
-    "univariate": "the F-test",
-    "rfe": "recursive feature elimination",
-    "lasso": "the lasso",
-    "elastic-net": "the elastic net",
-    "vip": "VIP",
-    "stability": "stability selection",
-    "boruta": "Boruta",
-    "boruta-shap": "BorutaSHAP",
-    "adjusted": "adjusted importance",
-    "shortlist": "backward elimination",
-}
+FINDINGS_PER_KIND = 3
 
 _METRICS = {
     "r2": "R²",
@@ -40,9 +29,9 @@ _EVIDENCE = {
 }
 
 
-def last_method(method: str) -> str:
+def last_method(method: str) -> Method:
     """The step of a chain whose evidence the Selection holds."""
-    return method.rpartition(",")[2]
+    return described(method.rpartition(",")[2])
 
 
 def is_calibrated(selection: Selection) -> bool:
@@ -53,7 +42,7 @@ def is_calibrated(selection: Selection) -> bool:
 
 def method_name(method: str) -> str:
     """A method, or a chain of them, as it reads inside a sentence."""
-    return ", then ".join(METHODS.get(step, step) for step in method.split(","))
+    return ", then ".join(described(step).label for step in method.split(","))
 
 
 def metric_name(metric: str) -> str:
@@ -90,6 +79,15 @@ def score_text(score: float) -> str:
     return f"{score:.4g}" if abs(score) >= 10 or 0 < abs(score) < 1e-3 else f"{score:z.3f}"
 
 
+def number_text(value: float) -> str:
+    """A number that JavaScript's `parseFloat` reads back, so that the page can sort by it."""
+    if math.isnan(value):
+        return ""
+    if math.isinf(value):
+        return "Infinity" if value > 0 else "-Infinity"
+    return f"{value:z.0f}" if 100 <= abs(value) < 1e6 else f"{value:z.3g}"
+
+
 def interval_text(interval: tuple[float, float]) -> str:
     return f"{score_text(interval[0])} to {score_text(interval[1])}"
 
@@ -101,3 +99,14 @@ def shortened(text: str, limit: int) -> str:
         return line
     tail = limit // 3
     return f"{line[: limit - tail - 1]}…{line[-tail:]}"
+
+
+def fold_repeats(findings: Iterable[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """The first few of each kind, and the rest: fifty identifiers must not bury one leak."""
+    seen: Counter[str] = Counter()
+    shown: list[Finding] = []
+    folded: list[Finding] = []
+    for finding in findings:
+        seen[finding.kind] += 1
+        (shown if seen[finding.kind] <= FINDINGS_PER_KIND else folded).append(finding)
+    return shown, folded

@@ -2,8 +2,6 @@
 
 import re
 from base64 import b64encode
-from collections import Counter
-from collections.abc import Iterable
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -12,13 +10,11 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from outshine.core.findings import Finding
 from outshine.core.version import __version__
-from outshine.report import labels, paper, wording
-from outshine.report.listing import contest_listing, study_listing
+from outshine.report import labels, paper, tables, wording
+from outshine.report.promises import promise
+from outshine.results.columns import column_frame
 from outshine.results.study import MethodComparison, Study
-
-FINDINGS_PER_KIND = 3
 
 
 def render_page(study: Study) -> str:
@@ -31,7 +27,7 @@ def render_page(study: Study) -> str:
         study=study,
         verdict=wording.verdict(study),
         pictures=study_pictures(study),
-        listing=study_listing(study),
+        listing=tables.column_fields(study, column_frame(study)),
         methods=wording.methods_paragraph(study),
     )
 
@@ -45,7 +41,6 @@ def render_contest(contest: MethodComparison) -> str:
         contest=contest,
         verdict=wording.contest_verdict(contest),
         pictures=contest_pictures(contest),
-        listing=contest_listing(contest),
         provenance=paper.provenance_text(contest.provenance),
     )
 
@@ -75,17 +70,6 @@ def _asset(name: str) -> Markup:
     return Markup((files("outshine.report") / "assets" / name).read_text(encoding="utf-8"))
 
 
-def _fold_repeats(findings: Iterable[Finding]) -> tuple[list[Finding], list[Finding]]:
-    """The first few of each kind, and the rest: fifty identifiers must not bury one leak."""
-    seen: Counter[str] = Counter()
-    shown: list[Finding] = []
-    folded: list[Finding] = []
-    for finding in findings:
-        seen[finding.kind] += 1
-        (shown if seen[finding.kind] <= FINDINGS_PER_KIND else folded).append(finding)
-    return shown, folded
-
-
 def _options_as_code(text: str) -> Markup:
     """Escape the text, and mark options such as --keep so that no line breaks inside one."""
     pieces = re.split(r"(?<!\S)(--[a-z][a-z-]{0,20})", text)
@@ -103,15 +87,14 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    environment.globals.update(asset=_asset, version=__version__)
+    environment.globals.update(asset=_asset, promise=promise, tables=tables, version=__version__)
     environment.filters.update(
         capitalised=labels.capitalised,
         counted=labels.counted,
-        fold_repeats=_fold_repeats,
+        fold_repeats=labels.fold_repeats,
         interval=labels.interval_text,
         metric=labels.metric_name,
         options_as_code=_options_as_code,
-        percent=labels.percent,
         score=labels.score_text,
         thousands="{:,}".format,
     )

@@ -10,38 +10,12 @@ from outshine.report.labels import (
     last_method,
     method_name,
     metric_name,
-    percent,
     score_text,
     was,
 )
-from outshine.results.guarantee import Guarantee
+from outshine.report.promises import promise_in_paper
 from outshine.results.selection import FORCED, Selection
 from outshine.results.study import Study, Validation
-
-_HOW = {
-    "shadow": (
-        "Each column's importance was compared with that of shadows, which are shuffled copies of "
-        "the columns, and the shadows served as the null distribution for permutation p-values"
-    ),
-    "variance": "Columns whose variance did not exceed a threshold were dropped",
-    "correlation": "Of columns correlated beyond a threshold, one was kept to stand for the others",
-    "mutual-information": "Columns were ranked by their mutual information with the target",
-    "univariate": "Each column was tested on its own against the target",
-    "rfe": "A model was refitted repeatedly, and its least important columns removed each time",
-    "lasso": "A linear model with an L1 penalty, chosen by cross-validation, was fitted to "
-    "standardised data",
-    "elastic-net": "A linear model with L1 and L2 penalties, their strength chosen by "
-    "cross-validation, was fitted to standardised data",
-    "vip": "Variable importance in projection (VIP) was computed from partial least squares on "
-    "standardised data",
-    "stability": "Selection was repeated on complementary half-samples, and columns were judged "
-    "by how often they were chosen",
-    "boruta": "Each column's importance was compared, round by round, with that of shuffled "
-    "copies of the columns, and its wins were put to a binomial test",
-    "adjusted": "Each column's importance in each tree was reduced by that of its shuffled copy, "
-    "and the mean difference was bootstrapped",
-}
-_HOW["boruta-shap"] = _HOW["boruta"]
 
 _CALIBRATION = (
     "A column was confirmed only if it also passed a separate permutation test against shadows."
@@ -112,13 +86,13 @@ def _procedure(study: Study) -> str:
 def _how(study: Study) -> str:
     """The last step that ran: a chain stops as soon as no column is left."""
     selection = study.selection
-    how = _HOW.get(study.steps[-1].method if study.steps else last_method(selection.method))
+    how = last_method(study.steps[-1].method if study.steps else selection.method).sentence
     settings = "; ".join(
         text.format(selection.details[key])
         for key, text in _SETTINGS.items()
         if selection.details.get(key) is not None
     )
-    if how is None:
+    if not how:
         return ""
     return f"{how} ({settings})." if settings else f"{how}."
 
@@ -127,20 +101,9 @@ def _outcome(selection: Selection) -> str:
     found, forced = n_found(selection), selection.decisions.count(FORCED)
     besides = f", and {forced:,} more {was(forced)} included regardless" if forced else ""
     return (
-        f"{_claim(selection.guarantee)}, {found:,} of {counted(len(selection.names), 'column')} "
-        f"{was(found)} selected{besides}."
+        f"{promise_in_paper(selection.guarantee)}, {found:,} of "
+        f"{counted(len(selection.names), 'column')} {was(found)} selected{besides}."
     )
-
-
-def _claim(guarantee: Guarantee) -> str:
-    if guarantee.kind == "heuristic" or guarantee.level is None:
-        return "By this heuristic procedure, for which no error rate is claimed"
-    return {
-        "fdr": f"At a false discovery rate of {percent(guarantee.level)}, with q-values based on "
-        "the Benjamini–Hochberg procedure",
-        "fwer": f"At a family-wise error rate of {percent(guarantee.level)}",
-        "pfer": f"With the expected number of false columns bounded by {guarantee.level:.3g}",
-    }[guarantee.kind]
 
 
 def _shortlist(study: Study) -> str:

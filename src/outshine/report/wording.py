@@ -5,11 +5,11 @@ from outshine.report.labels import (
     interval_text,
     method_name,
     metric_name,
-    percent,
     score_text,
     was,
 )
 from outshine.report.paper import methods_paragraph, n_found
+from outshine.report.promises import promise_in_verdict
 from outshine.results.selection import FORCED, TENTATIVE, Selection
 from outshine.results.study import MethodComparison, Study, Validation
 
@@ -40,37 +40,12 @@ def headline(study: Study) -> str:
 
 def _promise(study: Study) -> str:
     selection = study.selection
-    guarantee, found = selection.guarantee, n_found(selection)
-    method, level = method_name(selection.method), guarantee.level
-    if not found:
-        return (
-            f"That is an ordinary result: no column passed {method} ({guarantee}). Effects too "
-            f"weak to show in {counted(study.n_rows, 'row')} may still exist."
-        )
-    if guarantee.kind == "heuristic" or level is None:
-        # The note may open with the name of a column or a method, so its case is left alone.
-        why = f" Why: {guarantee.note.rstrip('.')}." if guarantee.note else ""
-        return (
-            f"This selection, by {method}, is heuristic: it has no error rate, so any number of "
-            f"its columns may be false.{why}"
-        )
-    if guarantee.kind == "fwer":
-        return (
-            f"The family-wise error rate is held to {percent(level)}: at most that share of "
-            "selections made this way contain any false column at all."
-        )
-    if guarantee.kind == "pfer":
-        return (
-            f"The expected number of false columns is at most {level:.3g}. That is an average "
-            "over repeated studies; this one may have more or fewer."
-        )
-    here = f"so about {level * found:,.0f} of the {found:,} may be false"
-    if level * found < 1:
-        here = "which here comes to less than one column"
+    guarantee, method = selection.guarantee, method_name(selection.method)
+    if found := n_found(selection):
+        return promise_in_verdict(guarantee, found, method)
     return (
-        f"The false discovery rate is held to {percent(level)}, {here}. The rate bounds the "
-        "expected share of false columns, an average over repeated studies; this one may have "
-        "more or fewer."
+        f"That is an ordinary result: no column passed {method} ({guarantee}). Effects too "
+        f"weak to show in {counted(study.n_rows, 'row')} may still exist."
     )
 
 

@@ -5,7 +5,7 @@ const table = byId("listing");
 const headings = [...table.tHead.rows[0].cells];
 const kinds = headings.map((heading) => heading.className);
 const filters = [...document.querySelectorAll(".filters button")];
-const pageSize = Number(table.dataset.pageSize);
+const pageSize = table.tBodies[0].rows.length;
 const rows = JSON.parse(byId("rows").textContent).map((cells) => ({
   cells,
   name: cells[kinds.indexOf("name")].toLowerCase(),
@@ -81,7 +81,7 @@ for (const [id, step] of [["previous", -pageSize], ["next", pageSize]]) {
 }
 addEventListener("beforeprint", () => {
   document.querySelectorAll("details").forEach((details) => (details.open = true));
-  draw(0, Number(table.dataset.printSize));
+  draw(0, Number(document.querySelector(".controls").dataset.printSize));
 });
 addEventListener("afterprint", () => draw());
 document.querySelector(".controls").hidden = false;

@@ -22,6 +22,7 @@ _MARKERS = {CONFIRMED: "o", FORCED: "s", TENTATIVE: "D", REJECTED: "X"}
 
 FONT_SIZE = 9
 PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE}
+DASHED: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.9}
 WIDTH, HEIGHT = 5.2, 3.1
 MAX_VECTOR_MARKS = 2_000
 

@@ -8,21 +8,11 @@ from matplotlib.ticker import StrMethodFormatter, SymmetricalLogLocator
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, check_count
-from outshine.report.labels import evidence_name, last_method, method_name
+from outshine.report.labels import evidence_name, last_method
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import drawable, selection_of, unsuited
 from outshine.results.selection import Selection
 
-# By method and key, as a chain that ran out of columns holds an earlier step's evidence.
-_AXIS_LABELS = {
-    ("shadow", "score"): "Score against the shadows",
-    ("boruta", "importance"): "Median importance",
-    ("boruta-shap", "importance"): "Median importance",
-    ("adjusted", "importance"): "Adjusted importance",
-    ("stability", "frequency"): "Share of half-samples chosen in",
-    ("lasso", "magnitude"): "Size of standardised coefficient",
-    ("elastic-net", "magnitude"): "Size of standardised coefficient",
-}
 # For each kind of leading evidence, the detail that holds a cut-off on its scale.
 _CUT_OFFS = {"score": "score_threshold", "vip": "threshold", "frequency": "threshold"}
 
@@ -40,7 +30,7 @@ def importances(source: Any, *, top: int = 25, ax: Axes | None = None) -> Axes:
     ax.hlines(rows, low, high, color=canvas.GREY, linewidth=0.6 if spread is None else 1.2)
     canvas.mark_decisions(ax, values[columns], rows, np.take(selection.decisions, columns))
     _draw_null(ax, "x", selection)
-    _tame_scale(ax, "x", values[columns], selection)
+    _compress_scale(ax, "x", values[columns], selection)
     return canvas.add_legend(ax)
 
 
@@ -57,7 +47,7 @@ def ranking(source: Any, *, ax: Axes | None = None) -> Axes:
     if len(columns) > 300:
         canvas.count_along_log_x(ax)
     _draw_null(ax, "y", selection)
-    _tame_scale(ax, "y", values[columns], selection)
+    _compress_scale(ax, "y", values[columns], selection)
     return canvas.add_legend(ax)
 
 
@@ -71,7 +61,7 @@ def negative_rates(source: Any, *, top: int = 25, ax: Axes | None = None) -> Axe
     ax.hlines(rows, 0, rates[columns], color=canvas.GREY, linewidth=0.6)
     canvas.mark_decisions(ax, rates[columns], rows, np.take(selection.decisions, columns))
     threshold = selection.details["threshold"]
-    ax.axvline(threshold, color=canvas.INK, linestyle="--", linewidth=0.9, label="Threshold")
+    ax.axvline(threshold, label="Threshold", **canvas.DASHED)
     ax.set_xlim(-0.03, 1.03)
     return canvas.add_legend(ax)
 
@@ -80,8 +70,11 @@ def _leading_evidence(selection: Selection) -> tuple[str, Floats]:
     method = last_method(selection.method)
     key = "ranking" if "ranking" in selection.evidence else next(iter(selection.evidence), None)
     if key is None:
-        raise InputError(f"There is nothing to plot: {method_name(method)} gave no scores.")
-    return _AXIS_LABELS.get((method, key), evidence_name(key)), drawable(selection.evidence[key])
+        raise InputError(f"There is nothing to plot: {method.label} gave no scores.")
+    # A chain that ran out of columns holds the evidence of an earlier step than its last.
+    ran_out = "," in selection.method and not selection.support.any()
+    label = method.evidence if method.evidence and not ran_out else evidence_name(key)
+    return label, drawable(selection.evidence[key])
 
 
 def _measured(selection: Selection, values: Floats) -> Indices:
@@ -148,11 +141,13 @@ def _draw_null(ax: Axes, along: Literal["x", "y"], selection: Selection) -> None
     key = next(iter(selection.evidence))
     cut_off = selection.details.get(_CUT_OFFS[key]) if key in _CUT_OFFS else None
     if cut_off is not None:
-        line(cut_off, color=canvas.INK, linestyle="--", linewidth=0.9, label="Threshold")
+        line(cut_off, label="Threshold", **canvas.DASHED)
 
 
-def _tame_scale(ax: Axes, along: Literal["x", "y"], values: Floats, selection: Selection) -> None:
-    """Go logarithmic away from zero where a few giants would flatten everything else."""
+def _compress_scale(
+    ax: Axes, along: Literal["x", "y"], values: Floats, selection: Selection
+) -> None:
+    """Go logarithmic away from zero where a few large values would flatten the rest."""
     band = _shadow_band(selection)
     sizes = np.abs(values[values != 0])
     if not len(sizes):

@@ -41,7 +41,7 @@ def scores(source: Any, *, ax: Axes | None = None) -> Axes:
         text = score_text(row.value)
         ax.annotate(text, (row.value, y), color=colour, **above, **canvas.PLAIN_TEXT)
     chance = validation.chance_score
-    ax.axvline(chance, color=canvas.INK, linestyle="--", linewidth=0.9, label="Chance")
+    ax.axvline(chance, label="Chance", **canvas.DASHED)
     ax.locator_params(axis="x", nbins=6)
     ax.margins(x=0.08)
     return canvas.add_legend(ax)
@@ -74,7 +74,7 @@ def list_size(source: Any, *, ax: Axes | None = None) -> Axes:
     ax = canvas.prepare(ax, "Columns on the list", f"Inner {metric_name(metric)}")
     ax.fill_between(sizes, means - errors, means + errors, color=canvas.BLUE, alpha=0.15, lw=0)
     ax.plot(sizes, means, "o-", color=canvas.BLUE, linewidth=1.4, ms=3.5)
-    ax.axvline(chosen, color=canvas.INK, linestyle="--", lw=0.9, label=f"Short list: {chosen:,}")
+    ax.axvline(chosen, label=f"Short list: {chosen:,}", **canvas.DASHED)
     canvas.count_along(ax.xaxis)
     if sizes[-1] > 40 and sizes[0] > 0:
         canvas.count_along_log_x(ax)

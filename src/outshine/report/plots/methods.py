@@ -70,7 +70,7 @@ def bootstrap(selector: Any, column: str | int, *, ax: Axes | None = None) -> Ax
     ax = canvas.prepare(ax, f"Mean adjusted importance of {name}", "Bootstrap samples")
     ax.hist(means, bins=30, color=canvas.COLOURS[selection.decisions[position]], rwidth=0.9)
     label = f"{percent(np.mean(means <= 0))} at or below zero"
-    ax.axvline(0, color=canvas.INK, linestyle="--", linewidth=0.9, label=label)
+    ax.axvline(0, label=label, **canvas.DASHED)
     ax.locator_params(axis="x", nbins=5)
     return canvas.add_legend(ax)
 
@@ -103,7 +103,7 @@ def vip_spectrum(source: Any, *, positions: Any = None, ax: Axes | None = None) 
     ax.fill_between(x, threshold, vip, where=list(vip >= threshold), interpolate=True, **shade)
     kept = selection.support
     canvas.mark_decisions(ax, x[kept], vip[kept], np.array(selection.decisions)[kept], size=10)
-    ax.axhline(threshold, color=canvas.INK, linestyle="--", linewidth=0.9, label="Threshold")
+    ax.axhline(threshold, label="Threshold", **canvas.DASHED)
     ax.set_ylim(bottom=0)
     return canvas.add_legend(ax)
 
@@ -138,7 +138,7 @@ def kept_by_level(source: Any, *, ax: Axes | None = None) -> Axes:
     if guarantee.level is not None:
         count = np.searchsorted(needed, guarantee.level, side="right")
         chosen = f"{count:,} at the chosen {percent(guarantee.level)}"
-        ax.vlines(guarantee.level, 0, count, color=canvas.INK, linestyle="--", linewidth=0.9)
+        ax.vlines(guarantee.level, 0, count, **canvas.DASHED)
         ax.plot(guarantee.level, count, "o", color=canvas.INK, ms=5, label=chosen, clip_on=False)
     ax.set(xlim=(0, reach), ylim=(0, 1.08 * max(counts[-1], 1)))
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

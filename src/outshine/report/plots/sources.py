@@ -1,6 +1,6 @@
 """Finding the record behind whatever a user hands to a plot."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from outshine.core.errors import InputError
 from outshine.report.labels import method_name
 from outshine.results.selection import Selection
 from outshine.results.study import MethodComparison, Study
+
+Record = TypeVar("Record")
 
 # Beyond this, matplotlib's arithmetic on axis limits overflows.
 _LARGEST = 1e150
@@ -27,16 +29,16 @@ def selection_of(source: Any) -> Selection:
 
 
 def study_of(source: Any) -> Study:
-    found = getattr(source, "study", source)
-    if not isinstance(found, Study):
-        raise InputError(f"This plot needs the result of select; got {type(source).__name__}.")
-    return found
+    return _record(getattr(source, "study", source), Study, "select")
 
 
 def contest_of(source: Any) -> MethodComparison:
-    found = getattr(source, "contest", source)
-    if not isinstance(found, MethodComparison):
-        raise InputError(f"This plot needs the result of compare; got {type(source).__name__}.")
+    return _record(getattr(source, "contest", source), MethodComparison, "compare")
+
+
+def _record(found: Any, kind: type[Record], job: str) -> Record:
+    if not isinstance(found, kind):
+        raise InputError(f"This plot needs the result of {job}; got {type(found).__name__}.")
     return found
 
 
