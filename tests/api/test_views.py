@@ -14,10 +14,10 @@ def ranked_rows(layout):
 
 
 def test_a_screen_gets_a_page_and_a_pipe_gets_every_selected_column():
-    study = records.study(records.selection(n_columns=20_000, n_kept=3_000))
+    study = records.study(records.selection(n_columns=20_000, n_kept=300))
     screen = study_view(study, Layout(80))
     assert len(screen.lines) < 60
-    assert "Not shown: 2,980 confirmed, 17,000 rejected." in str(screen)
+    assert "Not shown: 280 confirmed, 19,700 rejected." in str(screen)
     piped = ranked_rows(study_view(study, Layout(None)))
     assert [row[1] for row in piped if row[2] == "Confirmed"] == study.selection.selected
 
