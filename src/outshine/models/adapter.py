@@ -1,9 +1,13 @@
-"""One fit of a copy of the user's estimator, and what can be read from it."""
+"""The one adapter for a user's estimator: fit a copy, and read what it learned."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
+from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import InputTags, get_tags
@@ -12,56 +16,40 @@ from sklearn.utils.validation import has_fit_parameter
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError
 from outshine.core.parallel import count_threads
-from outshine.data.encoding import Scaling, encode, level_codes
+from outshine.data.encoding import Encoding, Scaling, learn_encoding, level_codes
 from outshine.data.problem import Problem
 from outshine.data.table import Column, Table
-from outshine.models.dialects import FORESTS, coefficients, dialect_of
+from outshine.data.target import Classes
+from outshine.models.dialects import COLUMN_PARAMETERS, FORESTS, coefficients, dialect_of
 
-# Settings that point at columns, which a round reorders and doubles.
-COLUMN_PARAMETERS = {
-    "cat_features",
-    "categorical_feature",
-    "categorical_features",
-    "feature_types",
-    "feature_weights",
-    "ignored_features",
-    "interaction_constraints",
-    "interaction_cst",
-    "monotone_constraints",
-    "monotonic_cst",
-    "transformers",
-}
+TASKS = {"classifier": "classification", "regressor": "regression"}
 ANY_MODEL = "Use the importance 'permutation', which suits any model."
 
 
 @dataclass(frozen=True, eq=False)
 class ModelMatrix:
-    """A table as one model takes it. `owners` gives each column's place in the table."""
+    """A table as one model takes it: gaps and categories stay as they are where it allows."""
 
     X: Floats
-    owners: Indices
-    categorical: Mask
+    encoding: Encoding
+    native: Mask
+    keeps_gaps: bool
 
     @classmethod
-    def of(cls, table: Table, estimator: Any) -> "ModelMatrix":
-        """Gaps and categories stay as they are where the model takes them."""
+    def of(cls, table: Table, estimator: Any, scaling: Scaling | None = None) -> "ModelMatrix":
         native = table.categorical & dialect_of(estimator).takes_categories(estimator)
-        if native.any():
-            values = table.read()
-            values[:, native] = level_codes(values[:, native])
-            columns = zip(table.columns, native, strict=True)
-            table = Table.of(values, [Column(each.name) if own else each for each, own in columns])
-        X, encoding = encode(table, _scaling(estimator))
-        if _input_tags(estimator).allow_nan:
-            for span, block in table.blocks():
-                rows, gaps = np.nonzero(np.isnan(block) & ~table.categorical[span])
-                X[rows, np.searchsorted(encoding.owners, span.start + gaps)] = np.nan
-        return cls(X, encoding.owners, native[encoding.owners])
+        encoding = learn_encoding(_as_codes(table, native), scaling or _scaling(estimator))
+        keeps_gaps = _input_tags(estimator).allow_nan
+        return cls(_encode(table, encoding, native, keeps_gaps), encoding, native, keeps_gaps)
 
-    def per_column(self, values: Floats) -> Floats:
-        """Sum axis 1 over each column's indicators."""
-        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        return np.add.reduceat(values, starts, axis=1)
+    @property
+    def owners(self) -> Indices:
+        """Each column's place in the table."""
+        return self.encoding.owners
+
+    @property
+    def categorical(self) -> Mask:
+        return self.native[self.owners]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +59,27 @@ class Fitted:
     model: Any
     design: ModelMatrix
     classes: Indices | None
+
+    def predict(self, table: Table) -> tuple[Floats, Floats | None]:
+        """Return the predictions for new rows and, for classes, the shares of `classes`."""
+        design = self.design
+        X = _encode(table, design.encoding, design.native, design.keeps_gaps)
+        with _explained(self.model, design.X):
+            predicted = np.ravel(self.model.predict(self._present(X))).astype(np.float64)
+        if self.classes is None:
+            return predicted, None
+        if hasattr(self.model, "predict_proba") or not hasattr(self.model, "decision_function"):
+            shares = self._shares(X, len(self.classes))
+        else:
+            if (margins := self.model.decision_function(X)).ndim == 1:
+                margins = np.column_stack([np.zeros(len(X)), margins])
+            # arcsinh keeps the order, and keeps large margins from all rounding to a share of 1.
+            shares = softmax(np.arcsinh(margins), axis=1)
+        return self.classes[predicted.astype(np.intp)].astype(np.float64), shares
+
+    def support(self) -> Mask:
+        """The columns that a selector keeps: a category, if any of its indicators."""
+        return self.design.encoding.per_column(self.model.get_support(), "max") > 0
 
     def gains(self, by_tree: bool) -> Floats:
         """Return `[tree, column]`, with one row unless `by_tree` and the model is a forest."""
@@ -93,14 +102,18 @@ class Fitted:
 
     def errors(self, X: Floats, truth: Floats, scale: float) -> Floats:
         """Return each row's squared error, of the class shares or of the value over `scale`."""
-        X = dialect_of(self.model).present(X, self.design.categorical)
         if self.classes is None:
-            return (np.ravel(self.model.predict(X)) / scale - truth / scale) ** 2
+            return (np.ravel(self.model.predict(self._present(X))) / scale - truth / scale) ** 2
+        misses = self._shares(X, len(self.classes)) - (truth[:, None] == self.classes)
+        return np.sum(misses**2, axis=1)
+
+    def _present(self, X: Floats) -> Any:
+        return dialect_of(self.model).present(X, self.design.categorical)
+
+    def _shares(self, X: Floats, n_classes: int) -> Floats:
         if hasattr(self.model, "predict_proba"):
-            shares = self.model.predict_proba(X)
-        else:
-            shares = np.ravel(self.model.predict(X))[:, None] == np.arange(len(self.classes))
-        return np.sum((shares - (truth[:, None] == self.classes).astype(float)) ** 2, axis=1)
+            return self.model.predict_proba(self._present(X)).astype(np.float64)
+        return np.eye(n_classes)[np.ravel(self.model.predict(X)).astype(np.intp)]
 
     def _per_column(self, values: Floats) -> Floats:
         if values.shape[1] != len(self.design.owners):
@@ -108,7 +121,13 @@ class Fitted:
                 f"{type(self.model).__name__} turns {len(self.design.owners):,} columns into "
                 f"{values.shape[1]:,}, so its importances belong to other columns. {ANY_MODEL}"
             )
-        return self.design.per_column(values)
+        return self.design.encoding.per_column(values.swapaxes(1, -1)).swapaxes(1, -1)
+
+
+def task_of(estimator: Any) -> str:
+    """The task that an estimator does, or "auto" if it does not say."""
+    has_tags = hasattr(estimator, "__sklearn_tags__")
+    return TASKS.get(get_tags(estimator).estimator_type, "auto") if has_tags else "auto"
 
 
 def check_estimator(estimator: Any, problem: Problem) -> None:
@@ -117,16 +136,36 @@ def check_estimator(estimator: Any, problem: Problem) -> None:
             "The estimator must be a scikit-learn model, like RandomForestRegressor(); "
             f"got {estimator!r}."
         )
-    name, final = type(estimator).__name__, _final_step(estimator)
+    name, target = type(estimator).__name__, problem.target
+    if task_of(estimator) not in ("auto", target.task):
+        raise InputError(
+            f"{name} does {task_of(estimator)}, but {target.name!r} is read as {target.task} "
+            f"({target.reason}). Change the model, or the task."
+        )
     for key, value in estimator.get_params().items():
         is_set = value is not None and not (isinstance(value, str) and value == "from_dtype")
-        if is_set and key.rpartition("__")[2] in COLUMN_PARAMETERS:
+        if is_set and COLUMN_PARAMETERS.fullmatch(key.rpartition("__")[2]):
             raise InputError(
                 f"{name}'s {key} points at columns, but selection adds, drops and reorders them. "
                 "Leave it out. To mark a column as a category, give it that dtype."
             )
-    if problem.weights is not None and not has_fit_parameter(final, "sample_weight"):
-        raise InputError(f"{name} takes no sample weights. Use another model, or no weights.")
+    if problem.weights is not None:
+        _weight_option(estimator)
+
+
+def seeded(estimator: Any, seed: int, overwrite: bool = False) -> Any:
+    """Return a copy in which every unset `random_state`, at any depth, is `seed`."""
+    copy = clone(estimator)
+    for name, value in copy.get_params().items():
+        if name.rpartition("__")[2] == "random_state" and (overwrite or value is None):
+            copy.set_params(**{name: seed})
+    return copy
+
+
+def fit_estimator(estimator: Any, problem: Problem, seed: int = 0) -> Fitted:
+    """Fit a copy of a model or a selector as the user set it up: on unscaled columns."""
+    design = ModelMatrix.of(problem.table, estimator, "trees")
+    return _fit(seeded(estimator, seed), design, design.X, problem, seed)
 
 
 def fit_model(
@@ -138,35 +177,60 @@ def fit_model(
     n_trees: int | None,
     n_jobs: int | None,
 ) -> Fitted:
-    """Fit a seeded copy on these rows."""
-    model = clone(estimator)
-    seeds = [key for key in model.get_params() if key.rpartition("__")[2] == "random_state"]
-    model.set_params(**dict.fromkeys(seeds, seed))
-    final = _final_step(model)
+    """Fit a copy on these rows for one round of importances, which has a seed of its own."""
+    model = seeded(estimator, seed, overwrite=True)
+    X = design.X if len(rows) == len(design.X) else design.X[rows]
+    # A forest grows the same on any number of threads, so it may borrow ours while it does.
+    n_threads = count_threads(n_jobs) if isinstance(_final_step(model), FORESTS) else 1
+    with parallel_config("threading", n_jobs=n_threads) if n_threads > 1 else nullcontext():
+        return _fit(model, design, X, problem.take(rows), seed, n_trees)
+
+
+def _fit(
+    model: Any,
+    design: ModelMatrix,
+    X: Floats,
+    problem: Problem,
+    seed: int,
+    n_trees: int | None = None,
+) -> Fitted:
+    final, dialect, target = _final_step(model), dialect_of(model), problem.target
     dialect_of(final).configure(final, seed, n_trees, design.categorical)
-    dialect = dialect_of(model)
     options = dialect.fit_options(design.categorical)
     if problem.weights is not None:
-        options[_step_prefix(model) + "sample_weight"] = problem.weights[rows]
-    y: Any = problem.target.values[rows]
-    classes = None
-    if problem.target.is_classification:
-        classes, y = np.unique(y.astype(np.intp), return_inverse=True)
-    # A forest grows the same on any number of threads, but sums its predictions in any order.
-    borrows_threads = isinstance(final, FORESTS) and final.n_jobs is None
-    if borrows_threads:
-        final.set_params(n_jobs=count_threads(n_jobs))
-    X = design.X if len(rows) == len(design.X) else design.X[rows]
+        options[_weight_option(model)] = problem.weights
+    with _explained(model, X):
+        model.fit(dialect.present(X, design.categorical), target.for_estimator(), **options)
+    return Fitted(model, design, np.unique(target.codes) if isinstance(target, Classes) else None)
+
+
+@contextmanager
+def _explained(model: Any, X: Floats) -> Iterator[None]:
     try:
-        model.fit(dialect.present(X, design.categorical), y, **options)
+        yield
     except ValueError as error:
         raise InputError(
-            f"{type(model).__name__} cannot be fitted on {X.shape[0]:,} rows and {X.shape[1]:,} "
+            f"{type(model).__name__} cannot work with {X.shape[0]:,} rows of {X.shape[1]:,} "
             f"columns: {error}"
         ) from error
-    if borrows_threads:
-        final.set_params(n_jobs=1)
-    return Fitted(model, design, classes)
+
+
+def _as_codes(table: Table, native: Mask) -> Table:
+    """Turn the `native` categories into plain numbers, which an encoding leaves alone."""
+    if not native.any():
+        return table
+    values = table.read()
+    values[:, native] = level_codes(values[:, native])
+    columns = zip(table.columns, native, strict=True)
+    return Table.of(values, [Column(each.name) if own else each for each, own in columns])
+
+
+def _encode(table: Table, encoding: Encoding, native: Mask, keeps_gaps: bool) -> Floats:
+    X = encoding.apply(_as_codes(table, native))
+    for span, block in table.blocks() if keeps_gaps else ():
+        rows, gaps = np.nonzero(np.isnan(block) & ~table.categorical[span])
+        X[rows, np.searchsorted(encoding.owners, span.start + gaps)] = np.nan
+    return X
 
 
 def _own_importances(model: Any) -> Floats:
@@ -183,8 +247,15 @@ def _final_step(model: Any) -> Any:
     return _final_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
-def _step_prefix(model: Any) -> str:
-    return f"{model.steps[-1][0]}__{_step_prefix(model[-1])}" if isinstance(model, Pipeline) else ""
+def _weight_option(model: Any) -> str:
+    """The keyword under which `fit` takes row weights."""
+    if isinstance(model, Pipeline):
+        return f"{model.steps[-1][0]}__{_weight_option(model[-1])}"
+    if has_fit_parameter(model, "sample_weight"):
+        return "sample_weight"
+    raise InputError(
+        f"{type(model).__name__} takes no sample weights. Use another model, or no weights."
+    )
 
 
 def _input_tags(estimator: Any) -> InputTags:

@@ -1,6 +1,7 @@
 """How to ask a library for one quiet, seeded fit. A model is known by the parameters it takes."""
 
 import inspect
+import re
 from importlib import import_module
 from typing import Any
 
@@ -20,6 +21,11 @@ from outshine.forest.explaining import sklearn_shap_values
 
 # Models whose prediction is the plain mean of their trees.
 FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
+# Settings that point at columns, which selection drops, reorders and doubles.
+COLUMN_PARAMETERS = re.compile(
+    "(cat|categorical|ignored)_features?|feature_(types|weights)|transformers"
+    "|(interaction|monotone|monotonic)_(constraints|cst)"
+)
 
 
 class Dialect:
@@ -105,18 +111,12 @@ class CatBoost(Dialect):
         return True
 
     def configure(self, model: Any, seed: int, n_trees: int | None, categorical: Mask) -> None:
-        given = model.get_params()
-
-        def name_among(*names: str) -> str:
-            return next((name for name in names if name in given), names[0])
-
-        changes = {name_among("random_state", "random_seed"): seed, "allow_writing_files": False}
+        _set(model, ("random_state", "random_seed"), seed)
         if n_trees is not None:
-            size = name_among("n_estimators", "iterations", "num_trees", "num_boost_round")
-            changes[size] = n_trees
-        model.set_params(**changes)
+            _set(model, ("n_estimators", "iterations", "num_trees", "num_boost_round"), n_trees)
+        model.set_params(allow_writing_files=False)
         _default(model, thread_count=1)
-        if not given.keys() & {"verbose", "silent", "logging_level"}:
+        if not model.get_params().keys() & {"verbose", "silent", "logging_level"}:
             model.set_params(logging_level="Silent")
 
     def fit_options(self, categorical: Mask) -> dict[str, Any]:
@@ -147,6 +147,11 @@ def coefficients(model: Any) -> Floats:
     """Return `[output, column]`. A model of sparse input may keep them sparse."""
     values = model.coef_
     return np.atleast_2d(values.toarray() if hasattr(values, "toarray") else values)
+
+
+def _set(model: Any, spellings: tuple[str, ...], value: Any) -> None:
+    given = model.get_params(deep=False)
+    model.set_params(**{next((name for name in spellings if name in given), spellings[0]): value})
 
 
 def _default(model: Any, **values: Any) -> None:

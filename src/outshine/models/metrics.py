@@ -1,7 +1,7 @@
 """Scores for predictions. Higher is better, and NaN means that these rows cannot be scored."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,17 +25,15 @@ class Forecast:
     lifts: Floats | None = None
 
     def take(self, rows: Indices | Mask) -> "Forecast":
-        parts: list[Any] = [None if part is None else part[rows] for part in self._parts()]
-        return Forecast(*parts)
+        return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
 
     @staticmethod
     def join(forecasts: Sequence["Forecast"]) -> "Forecast":
-        by_field = zip(*(forecast._parts() for forecast in forecasts), strict=True)
-        parts: list[Any] = [None if each[0] is None else np.concatenate(each) for each in by_field]
-        return Forecast(*parts)
+        first, parts = forecasts[0], [forecast._arrays() for forecast in forecasts]
+        return replace(first, **{k: np.concatenate([each[k] for each in parts]) for k in parts[0]})
 
-    def _parts(self) -> list[Any]:
-        return [getattr(self, field.name) for field in fields(self)]
+    def _arrays(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,3 +84,4 @@ def _area(scores: Floats, is_member: Mask, weights: Floats) -> float:
 
 R2 = Metric("r2", r_squared, best=1.0)
 ROC_AUC = Metric("roc_auc", roc_auc, best=1.0, worst=0.0)
+METRICS = {metric.name: metric for metric in (R2, ROC_AUC)}

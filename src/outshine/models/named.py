@@ -5,7 +5,12 @@ from typing import Any
 from outshine.core.errors import check_choice
 from outshine.data.target import Task
 
-MODELS = ("forest", "linear", "boosting", "neighbours")
+MODELS = {
+    "forest": "the built-in random forest",
+    "linear": "a regularised linear model",
+    "boosting": "gradient boosting",
+    "neighbours": "five nearest neighbours",
+}
 
 
 def check_model_name(model: Any) -> None:
@@ -13,12 +18,18 @@ def check_model_name(model: Any) -> None:
         check_choice("model", model, MODELS)
 
 
+def describe_model(model: Any) -> str:
+    """The model in words, for a report."""
+    if model is None or isinstance(model, str):
+        return MODELS[model or "forest"]
+    return " ".join(repr(model).split())
+
+
 def resolve_model(model: Any, task: Task) -> Any:
     """Turn a name into an estimator for the task. None stands for the built-in forest."""
-    if not isinstance(model, str):
-        return model
-    if model == "forest":
-        return None
+    check_model_name(model)
+    if not isinstance(model, str) or model == "forest":
+        return None if isinstance(model, str) else model
     # These take a while to load, and most jobs use the forest.
     from sklearn import ensemble, linear_model, neighbors
     from sklearn.pipeline import make_pipeline
@@ -35,5 +46,5 @@ def resolve_model(model: Any, task: Task) -> Any:
         ),
         "neighbours": (neighbors.KNeighborsRegressor(), neighbors.KNeighborsClassifier()),
     }[model]
-    estimator = regressor if task == "regression" else classifier
+    estimator = {"regression": regressor, "classification": classifier}[task]
     return estimator if model == "boosting" else make_pipeline(StandardScaler(), estimator)

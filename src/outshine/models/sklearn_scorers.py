@@ -12,7 +12,8 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, find_name
 from outshine.data.problem import Problem
-from outshine.models.metrics import R2, ROC_AUC, Forecast, Metric
+from outshine.data.target import Classes
+from outshine.models.metrics import METRICS, Forecast, Metric
 
 PROBE_ROWS = 2_000
 # The names that scikit-learn's metrics give an argument that takes probabilities.
@@ -23,14 +24,14 @@ QUANTITY_ENDINGS = ("r2", "_error", "_error_score", "_variance", "_deviance")
 def make_metric(metric: Any, problem: Problem) -> Metric:
     """Resolve `metric` (None for the task's default), and refuse one that cannot score this."""
     target = problem.target
-    default = ROC_AUC if target.is_classification else R2
+    default, is_classes = METRICS[target.default_metric], isinstance(target, Classes)
     if isinstance(metric, str):
         metric = scorer_name(metric)
     if metric is None or metric == default.name:
         return default
     labels: Any = np.arange(len(target.classes))
     if isinstance(metric, str):
-        if target.is_classification and metric.endswith(QUANTITY_ENDINGS):
+        if is_classes and metric.endswith(QUANTITY_ENDINGS):
             # It would run, on the classes' arbitrary codes.
             raise InputError(
                 f"The metric {metric!r} is for quantities, but {target.name!r} is read as "
@@ -52,7 +53,7 @@ def make_metric(metric: Any, problem: Problem) -> Metric:
         ) from error
     if right < wrong:
         name, score, right, wrong = f"neg_{name}", replace(score, sign=-1), -right, -wrong
-    is_share = target.is_classification and right == 1
+    is_share = is_classes and right == 1
     best = right if np.isfinite(right) else None
     return Metric(name, score, best, (-1.0 if wrong < 0 else 0.0) if is_share else None)
 
