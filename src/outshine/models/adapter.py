@@ -130,8 +130,10 @@ def task_of(estimator: Any) -> str:
     return TASKS.get(get_tags(estimator).estimator_type, "auto") if has_tags else "auto"
 
 
-def check_estimator(estimator: Any, problem: Problem) -> None:
-    if isinstance(estimator, type) or not all(hasattr(estimator, a) for a in ("fit", "get_params")):
+def check_estimator(
+    estimator: Any, problem: Problem, needs: tuple[str, ...] = ("fit", "get_params")
+) -> None:
+    if isinstance(estimator, type) or not all(hasattr(estimator, a) for a in needs):
         raise InputError(
             "The estimator must be a scikit-learn model, like RandomForestRegressor(); "
             f"got {estimator!r}."

@@ -9,28 +9,19 @@ from outshine.core.arrays import Floats
 from outshine.data.encoding import Encoding
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Target
-from outshine.forest.binning import bin_table
-from outshine.forest.forest import (
-    Forest,
-    default_settings,
-    grow_forest,
-    make_training_set,
-    target_scale,
-)
+from outshine.forest.forest import fit_forest
+from outshine.forest.presets import default_settings, scoring_settings, scoring_tree_count
 from outshine.forest.trees import Settings, TrainingSet
 from outshine.models.adapter import check_estimator, fit_estimator, seeded, task_of  # noqa: F401
 from outshine.models.metrics import Forecast, average
 from outshine.models.named import resolve_model
-
-# For a quantity, the usual stopping rule: as accurate as full trees, in half the time.
-MIN_ROWS_TO_SPLIT = 6
 
 
 def check_model(model: Any, problem: Problem | Target) -> None:
     if isinstance(problem, Target):
         problem = Problem(None, problem)
     if (estimator := resolve_model(model, problem.target.task)) is not None:
-        check_estimator(estimator, problem)
+        check_estimator(estimator, problem, needs=("fit", "predict", "get_params"))
 
 
 def forecast(
@@ -40,7 +31,9 @@ def forecast(
     if not train.table.n_columns or not train.target.varies:
         return naive_forecast(train, test)
     if (model := resolve_model(model, train.target.task)) is None:
-        return as_forecast(_forest(train, seed, n_jobs).predict(test.table), train, test)
+        n_trees = scoring_tree_count(train.table.n_rows)
+        forest = fit_forest(train, n_trees, seed, n_jobs, scoring_settings)
+        return as_forecast(forest.predict(test.table), train, test)
     fitted = fit_estimator(model, train, seed)
     predicted, shares_seen = fitted.predict(test.table)
     if shares_seen is None:
@@ -80,23 +73,9 @@ def fit_encoded(estimator: Any, problem: Problem) -> Encoding:
 
 
 def subsampled(sample: TrainingSet, n_rows: int) -> Settings:
-    """The forest's default settings, but with about `n_rows` rows at most in each tree."""
     settings = default_settings(sample)
     n_draws = math.ceil((int(sample.units.max()) + 1) * n_rows / len(sample.y))
     return settings._replace(n_draws=min(settings.n_draws, n_draws))
-
-
-def _forest(train: Problem, seed: int, n_jobs: int | None) -> Forest:
-    """A job grows twenty of these, so on a tall table they get fewer trees, of fewer rows."""
-    n_rows = train.table.n_rows
-    n_trees = min(100, max(50, 50_000 // n_rows))
-    bins, codes = bin_table(train.table, n_jobs)
-    sample = make_training_set(train, bins, codes)
-    settings = subsampled(sample, max(1_200, n_rows // 6))
-    if not sample.n_classes:
-        settings = settings._replace(min_rows_to_split=MIN_ROWS_TO_SPLIT)
-    trees = grow_forest(sample, settings, n_trees, seed, n_jobs)
-    return Forest(bins, trees, sample.n_classes > 0, target_scale(train))
 
 
 def _prior(train: Problem) -> Floats:
