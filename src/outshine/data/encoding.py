@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError
 from outshine.data.table import Table
 
@@ -22,29 +23,62 @@ HUGE = 1e30
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """Centres and scales in units of a power of two, so that 1e300 does not overflow."""
+    """The one standardiser. Gaps are left out of the moments, and stay gaps.
+
+    `mean` and `variance` are in units of 2 ** `exponent`, so that 1e300 does not overflow. A
+    constant column has a variance of exactly 0, and standardises to zeros.
+    """
 
     exponent: Indices
     mean: Floats
-    deviation: Floats
+    variance: Floats
 
     @classmethod
     def learn(cls, values: Floats, weights: Floats | None = None) -> "Scaler":
-        low, high = values.min(axis=0), values.max(axis=0)
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         exponent = np.frexp(np.maximum(-low, high))[1].astype(np.intp)
-        small = np.ldexp(values, -exponent)
-        mean = np.average(small, axis=0, weights=weights)
+        small, gaps = np.ldexp(values, -exponent), np.isnan(values)
+        weights = np.ones(len(values)) if weights is None else weights / weights.max()
+        total = np.maximum(weights @ ~gaps, np.finfo(float).tiny)
+        small[gaps] = 0
+        mean = weights @ small / total
         small -= mean
-        deviation = np.sqrt(np.average(np.square(small, out=small), axis=0, weights=weights))
-        return cls(exponent, mean, np.where((low == high) | (deviation == 0), np.inf, deviation))
+        small[gaps] = 0
+        return cls(exponent, mean, np.where(low < high, weights @ small**2 / total, 0))
+
+    @classmethod
+    def learn_sparse(cls, matrix: sparse.csc_array) -> "Scaler":
+        """The same for finite sparse columns, without making them dense."""
+        (n_rows, n_columns), stored = matrix.shape, np.diff(matrix.indptr)
+        low, high = matrix.min(axis=0).toarray().ravel(), matrix.max(axis=0).toarray().ravel()
+        exponent = np.frexp(np.maximum(-low, high))[1].astype(np.intp)
+        column = np.repeat(np.arange(n_columns), stored)
+        small = np.ldexp(matrix.data, -exponent[column])
+        mean = np.bincount(column, small, n_columns) / n_rows
+        squares = np.bincount(column, (small - mean[column]) ** 2, n_columns)
+        variance = (squares + (n_rows - stored) * mean**2) / n_rows
+        return cls(exponent, mean, np.where(low < high, variance, 0))
+
+    @property
+    def constant(self) -> Mask:
+        return self.variance == 0
+
+    @property
+    def divisor(self) -> Floats:
+        return np.where(self.constant, np.inf, np.sqrt(self.variance))
 
     def apply(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
             scaled = np.ldexp(values, -self.exponent)
         np.clip(scaled, -HUGE, HUGE, out=scaled)
         scaled -= self.mean
-        scaled /= self.deviation
+        scaled /= self.divisor
         return scaled
+
+
+def z_scores(values: Floats, weights: Floats | None = None) -> Floats:
+    """Standardise each column of `[row, column]`."""
+    return Scaler.learn(values, weights).apply(values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,15 +130,13 @@ class Encoding:
             encoded[:, start:stop] = block if scaler is None else scaler.apply(block)
         return encoded
 
-    def per_column(self, values: Floats, how: Literal["sum", "mean", "max"] = "sum") -> Floats:
+    def per_column(self, values: Floats, how: Literal["sum", "max"] = "sum") -> Floats:
         """Reduce the last axis from encoded to original columns.
 
         A sum gives a category as many chances as it has levels: judge it against a shadow.
         """
-        widths = self.widths
         reduce = np.maximum if how == "max" else np.add
-        reduced = reduce.reduceat(values, np.cumsum(widths) - widths, axis=-1)
-        return reduced / widths if how == "mean" else reduced
+        return reduce.reduceat(values, np.cumsum(self.widths) - self.widths, axis=-1)
 
 
 def learn_encoding(
@@ -163,21 +195,17 @@ def medians(block: Floats) -> Floats:
     return np.where(present > 0, middle, 0.0)
 
 
-def refuse_infinity(block: Floats, names: tuple[str, ...]) -> None:
-    if (infinite := np.isinf(block).any(axis=0)).any():
-        j = infinite.argmax()
-        raise InputError(
-            f"Column {names[j]!r} holds infinity, first at position "
-            f"{np.isinf(block[:, j]).argmax()}, which this method cannot take. Replace it with a "
-            "number or a gap, drop the column, or use a method based on trees."
-        )
-
-
 def _read(table: Table, span: slice, scaling: Scaling) -> Floats:
     block = table.read(span)
-    if scaling != "trees":
-        refuse_infinity(block, table.names[span])
-    elif (huge := np.abs(block) > HUGE).any():
+    if scaling == "trees":
+        huge = np.abs(block) > HUGE
         excess = np.minimum(np.log(np.abs(block[huge]) / HUGE), 1000)
         block[huge] = np.sign(block[huge]) * HUGE * (1 + excess)
+    elif np.isinf(block).any():
+        j, row = np.argwhere(np.isinf(block.T))[0]
+        raise InputError(
+            f"Column {table.names[span][j]!r} holds infinity, first at position {row}, which this "
+            "method cannot take. Replace it with a number or a gap, drop the column, or use a "
+            "method based on trees."
+        )
     return block

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from outshine.core.arrays import Floats
+from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, check_choice, check_number
 from outshine.data.problem import Problem
 from outshine.data.table import Table
@@ -14,15 +14,9 @@ from outshine.data.target import Target
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
 from outshine.selectors.variance import CONSTANT
-from outshine.stats.correlations import (
-    TILE,
-    ComputedCorrelations,
-    Correlations,
-    StoredCorrelations,
-    full_matrix,
-)
+from outshine.stats.correlations import TILE, Correlations
 from outshine.stats.moments import constant_columns
-from outshine.stats.pruning import Pruning, prune_in_order, prune_redundant
+from outshine.stats.pruning import Pruning
 from outshine.stats.standardized import target_basis
 
 MAX_MATRIX_COLUMNS = 20_000
@@ -88,7 +82,7 @@ class CorrelationFilter(Selector):
                 f"A matrix of {n_columns:,} columns would take {8e-9 * n_columns**2:.0f} GB; the "
                 f"limit is {MAX_MATRIX_COLUMNS:,} columns. Use representatives_, or fewer columns."
             )
-        matrix = full_matrix(self._correlations, n_columns)
+        matrix = self._kept.matrix() if isinstance(self._kept, Correlations) else self._kept.copy()
         np.fill_diagonal(matrix, 1)
         matrix[self.constant_] = matrix[:, self.constant_] = np.nan
         return matrix
@@ -102,19 +96,17 @@ class CorrelationFilter(Selector):
         check_choice("strategy", self.strategy, ("target", "order", "redundancy"))
         self.constant_ = constant_columns(table)
         columns = np.flatnonzero(~self.constant_)
-        computed = ComputedCorrelations.of(table, ranks=self.method == "spearman")
-        self._correlations: Correlations = computed
-        if table.n_columns <= min(table.n_rows, 2 * TILE):  # the matrix is smaller than the rows
-            matrix = full_matrix(computed, table.n_columns)
-            self._correlations = StoredCorrelations(matrix, computed.tolerance)
-
+        computed = Correlations.of(table, ranks=self.method == "spearman")
+        # Whichever of the matrix and the standardised rows is smaller stays with the filter.
+        is_small = table.n_columns <= min(table.n_rows, 2 * TILE)
+        self._kept = computed.matrix() if is_small else computed
         evidence = {}
         if target is not None:
             evidence["target_correlation"] = relevance = self._relevance(computed, target)
             columns = columns[np.argsort(-relevance[columns].round(12), kind="stable")]
-        pruning = Pruning.untouched(table.n_columns)
-        prune = prune_redundant if self.strategy == "redundancy" else prune_in_order
-        prune(self._correlations, columns, self.threshold, pruning)
+        pruning = Pruning(self._between, computed.tolerance, table.n_columns)
+        prune = pruning.by_redundancy if self.strategy == "redundancy" else pruning.in_order
+        prune(columns, self.threshold)
         evidence["partner_correlation"] = np.minimum(pruning.strengths, 1)
 
         support = ~self.constant_ & (pruning.partners < 0)
@@ -129,7 +121,12 @@ class CorrelationFilter(Selector):
             "correlation", names, decisions, reasons, support, evidence, details=details
         )
 
-    def _relevance(self, correlations: ComputedCorrelations, target: Target) -> Floats:
+    def _between(self, left: Indices, right: Indices) -> Floats:
+        if isinstance(self._kept, Correlations):
+            return self._kept.between(left, right)
+        return self._kept[np.ix_(left, right)]
+
+    def _relevance(self, correlations: Correlations, target: Target) -> Floats:
         """|Correlation| with a number or two classes; the correlation ratio for more classes."""
         basis, scores = target_basis(target, ranks=self.method == "spearman"), correlations.scores
         explained = scores.explained(basis).sum(axis=1)

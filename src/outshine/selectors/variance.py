@@ -7,7 +7,7 @@ from outshine.data.problem import Problem
 from outshine.data.table import Table
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
-from outshine.stats.moments import column_variances
+from outshine.stats.moments import column_variances, constant_columns
 
 CONSTANT = "Constant: it has no two different values."
 
@@ -40,7 +40,7 @@ class VarianceFilter(Selector):
 
     def _filter(self, table: Table) -> Selection:
         check_number("threshold", self.threshold, 0, ends="[)")
-        self.variances_, constant = column_variances(table)
+        self.variances_, constant = column_variances(table), constant_columns(table)
         # The variance of tiny values underflows to 0, though they differ.
         support = self.variances_ > self.threshold if self.threshold else ~constant
         reasons = tuple(

@@ -1,14 +1,15 @@
-"""Correlations between columns, a tile at a time."""
+"""The one correlation: between mixed columns, with gaps, a tile at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.progress import track
+from outshine.data.encoding import z_scores
 from outshine.data.table import Table
 from outshine.stats.standardized import Standardized, standardize
 
@@ -19,26 +20,19 @@ MAX_DOUBLE_CELLS = 2**27
 MAX_DOUBLE_PRODUCTS = 2e11
 
 
-class Correlations(Protocol):
-    @property
-    def tolerance(self) -> float:
-        """The rounding error to allow for."""
+def correlate(left: Floats, right: Floats) -> Floats:
+    """Pearson's r of each column of `left` with each of `right`, as `Correlations` treats gaps.
 
-    def between(self, left: Indices, right: Indices) -> Floats:
-        """Return a new array of the correlations between two sets of columns."""
-
-
-@dataclass(frozen=True, eq=False)
-class StoredCorrelations:
-    matrix: Floats
-    tolerance: float
-
-    def between(self, left: Indices, right: Indices) -> Floats:
-        return self.matrix[np.ix_(left, right)]
+    A constant gives 0. For Spearman's, pass `average_ranks`.
+    """
+    scores = z_scores(np.hstack([left, right]).astype(np.float64, copy=False)).T
+    sides = np.split(np.arange(len(scores)), [left.shape[1]])
+    numbers = Standardized.of_numbers(scores, np.zeros(len(scores)))
+    return np.clip(Correlations(numbers).between(*sides), -1, 1)
 
 
 @dataclass(frozen=True, eq=False)
-class ComputedCorrelations:
+class Correlations:
     """Each pair is compared on the rows that both have, as `DataFrame.corr` does.
 
     A pair that shares under half the rows of the fuller column counts as unrelated: one cannot
@@ -49,17 +43,23 @@ class ComputedCorrelations:
     scores: Standardized
 
     @classmethod
-    def of(cls, table: Table, *, ranks: bool) -> "ComputedCorrelations":
+    def of(cls, table: Table, *, ranks: bool) -> "Correlations":
         cells = table.n_rows * table.n_columns
         large = cells > MAX_DOUBLE_CELLS or cells * table.n_columns > MAX_DOUBLE_PRODUCTS
         dtype = np.float32 if large else np.float64
         return cls(standardize(table, ranks=ranks, keep_gaps=True, dtype=dtype))
 
+    @cached_property
+    def _n_present(self) -> Indices:
+        return np.array([np.count_nonzero(~np.isnan(row)) for row in self.scores.values])
+
     @property
     def tolerance(self) -> float:
+        """The rounding error to allow for."""
         return 2e-6 if self.scores.values.dtype == np.float32 else 1e-11
 
     def between(self, left: Indices, right: Indices) -> Floats:
+        """Return a new array of the correlations between two sets of columns."""
         scores = self.scores
         ours, theirs = scores.encoded(left), scores.encoded(right)
         signed = self._encoded(ours, theirs)
@@ -72,31 +72,31 @@ class ComputedCorrelations:
         larger = np.maximum.outer(scores.dimensions[left], scores.dimensions[right])
         return np.where(larger == 1, signed[np.ix_(rows, columns)], np.sqrt(total / larger))
 
+    def matrix(self) -> Floats:
+        columns = np.arange(len(self.scores.widths))
+        matrix = np.empty((len(columns), len(columns)))
+        for left, right in upper_tiles(len(columns)):
+            matrix[left, right] = tile = self.between(columns[left], columns[right])
+            matrix[right, left] = tile.T
+        return np.clip(matrix, -1, 1, out=matrix)
+
     def _encoded(self, ours: Indices, theirs: Indices) -> Floats:
-        values, offsets, present = self.scores.values, self.scores.offsets, self.scores.present
-        n_rows = self.scores.n_rows
+        values, offsets, n_rows = self.scores.values, self.scores.offsets, self.scores.n_rows
         if sparse.issparse(values):
             products = (values[ours] @ values[theirs].T).toarray()
             return products / n_rows - np.outer(offsets[ours], offsets[theirs])
         stretches = [slice(start, start + ROWS_AT_ONCE) for start in range(0, n_rows, ROWS_AT_ONCE)]
-        if present is None or (present[ours].all() and present[theirs].all()):
-            products = values[ours, stretches[0]] / n_rows @ values[theirs, stretches[0]].T
-            for rows in stretches[1:]:
-                products = products + np.float64(1 / n_rows) * (
-                    values[ours, rows] @ values[theirs, rows].T
-                )
-            return products
-        sums = np.zeros((6, len(ours), len(theirs)))
-        for rows in stretches:
-            _add_shared_sums(
-                sums,
-                values[ours, rows],
-                present[ours, rows],
-                values[theirs, rows],
-                present[theirs, rows],
-            )
-        fuller = np.maximum.outer(present[ours].sum(axis=1), present[theirs].sum(axis=1))
-        return _from_sums(sums, np.maximum(3, fuller / 2), 10 * self.tolerance)
+        pairs = ((values[ours, rows], values[theirs, rows]) for rows in stretches)
+        counts = self._n_present[ours], self._n_present[theirs]
+        if np.all(np.concatenate(counts) == n_rows):
+            # One stretch stays in its own precision; several are summed in double.
+            kind = values.dtype if len(stretches) == 1 else np.float64
+            return sum((x / n_rows @ y.T).astype(kind, copy=False) for x, y in pairs)
+        count, x, y, xx, yy, xy = sum(_shared_sums(*pair) for pair in pairs)
+        spread_x, spread_y, floor = count * xx - x**2, count * yy - y**2, 10 * self.tolerance
+        usable = (spread_x > floor * count * xx) & (spread_y > floor * count * yy)
+        usable &= count >= np.maximum(3, np.maximum.outer(*counts) / 2)
+        return (count * xy - x * y) / np.sqrt(np.where(usable, spread_x * spread_y, np.inf))
 
 
 def tiles(columns: Indices) -> list[Indices]:
@@ -110,24 +110,9 @@ def upper_tiles(n_columns: int) -> Iterator[tuple[slice, slice]]:
     return track(pairs, len(pairs), "Correlations")
 
 
-def full_matrix(correlations: Correlations, n_columns: int) -> Floats:
-    matrix, columns = np.empty((n_columns, n_columns)), np.arange(n_columns)
-    for left, right in upper_tiles(n_columns):
-        matrix[left, right] = tile = correlations.between(columns[left], columns[right])
-        matrix[right, left] = tile.T
-    return np.clip(matrix, -1, 1, out=matrix)
-
-
-def _add_shared_sums(sums: Floats, x: Any, has_x: Any, y: Any, has_y: Any) -> None:
-    has_x, has_y = has_x.astype(x.dtype), has_y.astype(y.dtype)
+def _shared_sums(x: Floats, y: Floats) -> Floats:
+    """The count, and the sums of x, y, x², y² and xy, over the rows that each pair shares."""
+    has_x, has_y = (~np.isnan(x)).astype(x.dtype), (~np.isnan(y)).astype(y.dtype)
+    x, y = np.nan_to_num(x), np.nan_to_num(y)
     factors = [(has_x, has_y), (x, has_y), (has_x, y), (x**2, has_y), (has_x, y**2), (x, y)]
-    for total, (left, right) in zip(sums, factors, strict=True):
-        total += left @ right.T
-
-
-def _from_sums(sums: Floats, enough_rows: Floats, tolerance: float) -> Floats:
-    count, x, y, xx, yy, xy = sums
-    spread_x, spread_y = count * xx - x**2, count * yy - y**2
-    varies = (spread_x > tolerance * count * xx) & (spread_y > tolerance * count * yy)
-    scale = np.where(varies & (count >= enough_rows), spread_x * spread_y, np.inf)
-    return (count * xy - x * y) / np.sqrt(scale)
+    return np.array([left @ right.T for left, right in factors], dtype=np.float64)

@@ -7,9 +7,9 @@ from scipy.stats import chi2
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError
-from outshine.data.encoding import Encoding, encode
+from outshine.data.encoding import Encoding, encode, z_scores
 from outshine.data.problem import Problem
-from outshine.stats.standardized import indicator_shares, target_scores
+from outshine.stats.standardized import indicator_shares
 
 MAX_CELLS = 6 * 10**8
 
@@ -37,9 +37,8 @@ def make_design(problem: Problem) -> LinearDesign:
     weights = np.ones(table.n_rows) if problem.weights is None else problem.weights
     weights = weights / weights.max()
     weights /= weights.mean()
-    given = None if problem.weights is None else weights
-    X, encoding = encode(table, "standard", given)
-    Y = target_scores(problem.target, given)
+    X, encoding = encode(table, "standard", weights)
+    Y = z_scores(problem.target.working_response(weights), weights)
     scales, widths = np.ones(X.shape[1]), encoding.widths
     ends = np.cumsum(widths)
     for j in np.flatnonzero(widths > 1):

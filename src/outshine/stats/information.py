@@ -7,10 +7,10 @@ from scipy.special import gammaln, xlogy
 from outshine.core.arrays import Floats, Indices
 from outshine.core.progress import track
 from outshine.data.encoding import level_codes, pool_levels
+from outshine.data.ranks import sorted_runs
 from outshine.data.table import BLOCK_CELLS, Table
-from outshine.data.target import Target
+from outshine.data.target import Classes, Target
 from outshine.stats.moments import finite_sparse
-from outshine.stats.ranks import sorted_runs
 
 MAX_BINS = 32
 MAX_DISCRETE_VALUES = 10
@@ -22,8 +22,9 @@ LARGEST_COUNT_SUMMED = 60
 def mutual_information(table: Table, target: Target) -> Floats:
     """Each column's information about the target, in nats, from 0 to the target's entropy."""
     n_bins = int(np.clip(round(table.n_rows ** (1 / 3)), 3, MAX_BINS))
-    values = target.values
-    classes = values if target.is_classification else bin_columns(values[:, None], n_bins)[0]
+    classes = target.values
+    if not isinstance(target, Classes):
+        classes = bin_columns(target.working_response(), n_bins)[0]
     labels = np.unique(classes, return_inverse=True)[1]
     matrix = finite_sparse(table)
     if matrix is not None and (matrix.data == 1).all():
@@ -52,7 +53,7 @@ def bin_columns(block: Floats, n_bins: int) -> Indices:
     n_present = np.maximum(1, (~np.isnan(ranks)).sum(axis=1, keepdims=True))
     n_values = starts.sum(axis=1, keepdims=True)
     discrete = n_values <= np.maximum(n_bins, np.minimum(MAX_DISCRETE_VALUES, n_present // 5))
-    in_order = np.where(discrete, starts.cumsum(axis=1), 1 + (ranks + 0.5) * n_bins / n_present)
+    in_order = np.where(discrete, starts.cumsum(axis=1), 1 + (ranks - 0.5) * n_bins / n_present)
     in_order[np.isnan(ranks)] = 0
     codes = np.empty(order.shape, dtype=np.intp)
     np.put_along_axis(codes, order, in_order.astype(np.intp), axis=1)

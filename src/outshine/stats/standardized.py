@@ -1,6 +1,6 @@
 """Standardised columns, dense or sparse, ready for matrix products."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from outshine.core.arrays import Floats, Indices, Mask
-from outshine.data.encoding import MAX_LEVELS, Scaler, encode
+from outshine.core.arrays import Floats, Indices
+from outshine.data.encoding import MAX_LEVELS, Scaler, encode, z_scores
+from outshine.data.ranks import average_ranks, rank_in_place
 from outshine.data.table import Table
 from outshine.data.target import Target
-from outshine.stats.moments import finite_sparse, sparse_moments
-from outshine.stats.ranks import average_ranks, rank_in_place
+from outshine.stats.moments import finite_sparse
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +22,17 @@ class Standardized:
 
     The offsets let `values` stay sparse. `widths` counts each original column's rows. `shares`
     weighs a category's indicators so that their squared correlations with anything add up to its
-    R². `present`, if kept, marks the cells that were no gaps; the others then hold 0.
+    R². Gaps that were kept are NaN.
     """
 
     values: Any
     offsets: Floats
     widths: Indices
     shares: Floats
-    present: Mask | None = None
+
+    @classmethod
+    def of_numbers(cls, values: Any, offsets: Floats) -> "Standardized":
+        return cls(values, offsets, np.ones(len(offsets), dtype=np.intp), np.ones(len(offsets)))
 
     @property
     def n_rows(self) -> int:
@@ -52,7 +55,10 @@ class Standardized:
 
     def explained(self, targets: Floats) -> Floats:
         """Each original column's R² with each centred target, times that target's variance."""
-        products = self.values @ targets.astype(self.values.dtype, copy=False)
+        targets = targets.astype(self.values.dtype, copy=False)
+        products = self.values @ targets
+        for j in np.flatnonzero(np.isnan(products[:, 0])):  # a kept gap counts as the mean
+            products[j] = np.nan_to_num(self.values[j]) @ targets
         squares = (products / np.float64(self.n_rows)) ** 2 * self.shares[:, None]
         return np.add.reduceat(squares, self.starts) if len(squares) > len(self.widths) else squares
 
@@ -74,7 +80,6 @@ def standardize(
         return _standardize_sparse(matrix, ranks)
     most = sum(min(len(column.levels), MAX_LEVELS) + 1 for column in table.columns)
     values = np.empty((most, table.n_rows), dtype=dtype)
-    present = None
     widths, shares, stop = [], [], 0
     for span, block in table.blocks():
         numeric = ~table.categorical[span]
@@ -84,18 +89,11 @@ def standardize(
         start, stop = stop, stop + scores.shape[1]
         widths.append(encoding.widths)
         shares.append(indicator_shares(scores, encoding.widths))
-        if keep_gaps and (gaps := (np.isnan(block) & numeric)[:, encoding.owners]).any():
-            present = np.ones(values.shape, dtype=bool) if present is None else present
-            present[start:stop] = ~gaps.T
-            scores[gaps] = 0
+        if keep_gaps:
+            scores[(np.isnan(block) & numeric)[:, encoding.owners]] = np.nan
         values[start:stop] = scores.T
-    return Standardized(
-        values[:stop],
-        np.zeros(stop),
-        np.concatenate(widths),
-        np.concatenate(shares),
-        None if present is None else present[:stop],
-    )
+    offsets = np.zeros(stop)
+    return Standardized(values[:stop], offsets, np.concatenate(widths), np.concatenate(shares))
 
 
 def indicator_shares(scores: Floats, widths: Indices) -> Floats:
@@ -103,19 +101,10 @@ def indicator_shares(scores: Floats, widths: Indices) -> Floats:
     return np.where(np.repeat(widths > 1, widths), 1 / (1 + scores.min(axis=0) ** 2), 1.0)
 
 
-def target_scores(target: Target, weights: Floats | None = None) -> Floats:
-    """The target standardised: one column for a number or two classes, else one per class."""
-    values = target.values[:, None]
-    if target.is_classification and len(classes := np.unique(values)) > 2:
-        values = (values == classes).astype(np.float64)
-    return Scaler.learn(values, weights).apply(values)
-
-
 def target_basis(target: Target, *, ranks: bool = False) -> Floats:
     """The target as uncorrelated standardised columns, one for each degree of freedom."""
-    if ranks and not target.is_classification:
-        target = replace(target, values=average_ranks(target.values[:, None])[:, 0])
-    scores = target_scores(target)
+    response = target.working_response()
+    scores = z_scores(average_ranks(response) if ranks else response)
     if scores.shape[1] == 1:
         return scores
     basis = np.linalg.qr(scores[:, 1:])[0]
@@ -125,14 +114,10 @@ def target_basis(target: Target, *, ranks: bool = False) -> Floats:
 def _standardize_sparse(matrix: sparse.csc_array, ranks: bool) -> Standardized:
     if ranks:
         rank_in_place(matrix)
-    n_rows, n_columns = matrix.shape
-    moments = sparse_moments(matrix)
-    deviation = np.where(moments.constant, np.inf, np.sqrt(moments.variance))
-    stored = np.diff(matrix.indptr)
+    scaler, stored = Scaler.learn_sparse(matrix), np.diff(matrix.indptr)
     # A column without zeros may sit far from zero, where a late offset would cancel its digits.
-    centre = np.where(stored == n_rows, moments.mean, 0)
-    matrix.data = np.ldexp(matrix.data, np.repeat(-moments.exponent, stored))
+    centre = np.where(stored == matrix.shape[0], scaler.mean, 0)
+    matrix.data = np.ldexp(matrix.data, np.repeat(-scaler.exponent, stored))
     matrix.data -= np.repeat(centre, stored)
-    matrix.data /= np.repeat(deviation, stored)
-    offsets = (moments.mean - centre) / deviation
-    return Standardized(matrix.T, offsets, np.ones(n_columns, dtype=np.intp), np.ones(n_columns))
+    matrix.data /= np.repeat(scaler.divisor, stored)
+    return Standardized.of_numbers(matrix.T, (scaler.mean - centre) / scaler.divisor)

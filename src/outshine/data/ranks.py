@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata
 
 from outshine.core.arrays import Floats, Indices, Mask
 
@@ -10,7 +9,7 @@ from outshine.core.arrays import Floats, Indices, Mask
 def sorted_runs(block: Floats) -> tuple[Indices, Mask, Floats]:
     """Sort each column, gaps last, and return one row per column.
 
-    Returns the order, where each run of equal values starts, and each place's average rank from 0.
+    Returns the order, where each run of equal values starts, and each place's average rank from 1.
     """
     order = np.argsort(block.T, axis=1)
     ordered = np.take_along_axis(block.T, order, axis=1)
@@ -18,18 +17,18 @@ def sorted_runs(block: Floats) -> tuple[Indices, Mask, Floats]:
     starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
     first = np.flatnonzero(starts)
     lengths = np.diff(first, append=starts.size)
-    ranks = np.repeat(first % len(block) + (lengths - 1) / 2, lengths).reshape(starts.shape)
+    ranks = np.repeat(first % len(block) + (lengths + 1) / 2, lengths).reshape(starts.shape)
     gaps = np.isnan(ordered)
     ranks[gaps] = np.nan
     return order, starts & ~gaps, ranks
 
 
-def average_ranks(block: Floats) -> Floats:
-    """Rank each column from 0. Ties share their mean rank, and gaps stay gaps."""
-    order, _, in_order = sorted_runs(block)
+def average_ranks(values: Floats) -> Floats:
+    """Rank a vector, or each column, from 1. Ties share their mean rank, and gaps stay gaps."""
+    order, _, in_order = sorted_runs(values[:, None] if values.ndim == 1 else values)
     ranks = np.empty_like(in_order)
     np.put_along_axis(ranks, order, in_order, axis=1)
-    return ranks.T
+    return ranks.T.reshape(values.shape)
 
 
 def rank_in_place(matrix: sparse.csc_array) -> None:
@@ -39,6 +38,6 @@ def rank_in_place(matrix: sparse.csc_array) -> None:
         if len(values) and values.min() < values.max():
             n_zeros = matrix.shape[0] - len(values)
             rank_of_zero = np.sum(values < 0) + (n_zeros + 1) / 2
-            values[:] = rankdata(values) + n_zeros * (values > 0) - rank_of_zero
+            values[:] = average_ranks(values) + n_zeros * (values > 0) - rank_of_zero
         else:
             np.sign(values, out=values)
