@@ -3,15 +3,16 @@
 from typing import Literal
 
 import numpy as np
-from scipy.stats import rankdata
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Indices
 from outshine.core.seeds import as_generator
 from outshine.data.problem import Problem
+from outshine.data.ranks import average_ranks
 from outshine.data.table import Table
 from outshine.forest.forest import Forest, fit_forest, predict_codes
 from outshine.results.selection import FORCED, Selection
 from outshine.results.study import Shortlist, ShortlistEntry, Substitute
+from outshine.stats.correlations import correlate
 
 EFFECT_TREES = 50
 EFFECT_ROWS = 200
@@ -20,7 +21,6 @@ EFFECT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
 MIN_AGREEMENT = 0.5
 SUBSTITUTE_ROWS = 5_000
 MIN_CORRELATION = 0.8
-MIN_SHARED_ROWS = 10
 MAX_SUBSTITUTES = 5
 
 
@@ -80,10 +80,10 @@ def _grid(codes: Indices) -> Indices:
 
 def find_substitutes(table: Table, columns: Indices) -> list[tuple[Substitute, ...]]:
     """For each of `columns`, the other numbers that rank the rows most nearly as it does."""
-    ours = _ranks(table.read(columns))
+    ours = average_ranks(table.read(columns))
     found: list[list[Substitute]] = [[] for _ in columns]
     for span, block in table.blocks():
-        correlations = _correlations(ours, _ranks(block))
+        correlations = correlate(ours, average_ranks(block))
         correlations[table.categorical[columns]] = 0
         correlations[:, table.categorical[span]] = 0
         correlations[:, np.isin(np.arange(span.start, span.stop), columns)] = 0
@@ -95,24 +95,6 @@ def find_substitutes(table: Table, columns: Indices) -> list[tuple[Substitute, .
         tuple(sorted(kept, key=lambda each: -abs(each.correlation))[:MAX_SUBSTITUTES])
         for kept in found
     ]
-
-
-def _ranks(block: Floats) -> Floats:
-    gaps = np.isnan(block)
-    # Gaps are ranked last and then put back, since nan_policy="omit" loops over the columns.
-    return np.where(gaps, np.nan, rankdata(np.where(gaps, np.inf, block), axis=0))
-
-
-def _correlations(left: Floats, right: Floats) -> Floats:
-    """Pearson's r on the rows that both columns have; 0 unless those are most of left's."""
-    in_left, in_right = 1.0 * ~np.isnan(left).T, 1.0 * ~np.isnan(right)
-    a, b = np.nan_to_num(left).T, np.nan_to_num(right)
-    count, sum_a, sum_b = in_left @ in_right, a @ in_right, in_left @ b
-    spread = (count * (a**2 @ in_right) - sum_a**2) * (count * (in_left @ b**2) - sum_b**2)
-    needed = np.maximum(min(MIN_SHARED_ROWS, len(left)), in_left.sum(axis=1, keepdims=True) / 2)
-    usable = (spread > 0) & (count >= needed)
-    covariance = count * (a @ b) - sum_a * sum_b
-    return np.clip(covariance / np.sqrt(np.where(usable, spread, np.inf)), -1, 1)
 
 
 def _sampled(table: Table, limit: int, rng: np.random.Generator) -> Indices:
