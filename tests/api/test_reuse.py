@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import outshine
 from outshine import InputError
-from outshine.api import SelectedColumns
+from outshine.api.reuse import SelectedColumns
 
 QUICK = {"method": "univariate", "quick": True, "n_jobs": 1}
 

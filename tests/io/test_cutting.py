@@ -26,7 +26,6 @@ def test_text_keeps_every_row_and_cell(saved):
     assert cut.to_bytes("out.csv") == expected
     assert gzip.decompress(cut.to_bytes("out.tsv.gz")) == expected.replace(b",", b"\t")
     assert cut.text("x") == ["1.10", None, "-999", None]
-    assert cut.place(0) == "line 3"
 
 
 def test_parquet_output_has_numbers_where_nothing_is_lost(saved):
@@ -62,7 +61,7 @@ def test_computed_columns_follow_the_dialect(saved):
     cut = read_extract(saved(";;x\n;CC;-2,60\n;C;3\n"), ["Unnamed: 0", "x"])
     cut = cut.with_numbers(["w"], np.array([[0.1 + 0.2], [np.nan]])).take(["w", "x"])
     assert cut.to_bytes("out.csv") == b"w;x\r\n0,30000000000000004;-2,60\r\n;3\r\n"
-    assert cut.to_pandas()["x"].tolist() == [-2.6, 3]
+    assert pq.read_table(io.BytesIO(cut.to_bytes("o.parquet")))["x"].to_pylist() == [-2.6, 3]
 
 
 def test_workbook_input(tmp_path):

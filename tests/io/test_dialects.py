@@ -113,7 +113,15 @@ def test_lines_count_titles_blanks_and_broken_cells(saved):
     assert [opened.place(0), opened.place(1)] == ["line 4", "line 7"]
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("давление", "cp1251"), ("圧力の表", "cp932")])
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        ("Температура", "cp1251"),
+        ("IC50 (µM)", "cp1252"),
+        ("yaş ve değer", "cp1254"),
+        ("圧力の表", "cp932"),
+    ],
+)
 def test_other_code_pages(saved, name, encoding):
     assert open_table(saved(f"{name},y\n1,2\n".encode(encoding))).table.names[0] == name
 

@@ -14,8 +14,8 @@ from sklearn.utils import Tags, check_array
 from outshine.chem.descriptors import recompute
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
+from outshine.data.convert import FRAME_NAME, name_columns
 from outshine.io.cutting import ColumnExtract, match_names, read_extract
-from outshine.io.frames import FRAME_NAME, checked_names
 from outshine.io.writing import PathLike
 from outshine.results.study import Molecules, Study
 
@@ -62,7 +62,7 @@ class SelectedColumns(TransformerMixin, BaseEstimator):
             return self._cut_array(X)
         frame = X if isinstance(X, pd.DataFrame) else nw.from_native(X, eager_only=True)
         # A table without rows is no mistake here, so its length is not passed on.
-        labels, _ = checked_names([str(label) for label in frame.columns], 1, FRAME_NAME)
+        labels = name_columns(frame.columns, 1, FRAME_NAME)
         computed, needed = _sources(self.columns, self.molecules)
         found = match_names(labels, needed, (), FRAME_NAME.capitalize())
         if isinstance(frame, pd.DataFrame):

@@ -1,35 +1,89 @@
-"""The door: any container becomes a `Table` here, and nowhere else."""
+"""Any container becomes a `Table` here, and nowhere else."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 from scipy import sparse
 from sklearn.utils import check_array
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, listed
+from outshine.data.cells.dates import since_1970
+from outshine.data.cells.reader import EXACT_INTEGERS, CellReader
 from outshine.data.table import Column, SparseStore, Table
 
+FRAME_NAME = "the data frame"
+_PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_TEXT = ("string", "bytes", "mixed", "mixed-integer", "time", "period", "unknown-array")
 
-def as_table(X: Any) -> Table:
+
+def as_table(X: Any, reader: CellReader | None = None) -> Table:
     """Validate an array, a sparse matrix or a data frame. The caller's data is never changed."""
     if isinstance(X, Table):
         return X
-    if (frame := as_pandas(X)) is not None:
-        return _frame_table(frame)
-    if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-        X = np.array(X, dtype=object)  # NumPy would spell NaN as text
-    values = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
-    columns = [Column(f"x{j}") for j in range(values.shape[1])]
-    if sparse.issparse(values):
-        return Table.over(SparseStore(sparse.csc_array(values)), columns, values.shape[0])
-    if values.dtype.kind in "biuf":
-        return Table.of(values, columns)
-    return _frame_table(pd.DataFrame(values, columns=[column.name for column in columns]))
+    reader = reader or CellReader()
+    if (frame := as_pandas(X)) is None:
+        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
+            X = np.array(X, dtype=object)  # NumPy would spell NaN as text
+        values = check_array(X, accept_sparse="csc", dtype=None, ensure_all_finite=False)
+        columns = [Column(f"x{j}") for j in range(values.shape[1])]
+        if sparse.issparse(values) and not reader.categorical:
+            return Table.over(SparseStore(sparse.csc_array(values)), columns, values.shape[0])
+        if values.dtype.kind in "biuf" and not reader.categorical:
+            return Table.of(values, columns)
+        frame = pd.DataFrame(values.toarray() if sparse.issparse(values) else values).add_prefix(
+            "x"
+        )
+    names = name_columns(frame.columns.tolist(), len(frame), FRAME_NAME)
+    reader.find_categorical(names)
+    return frame_table(frame, names, reader)
+
+
+def frame_table(frame: pd.DataFrame, names: Sequence[str], reader: CellReader) -> Table:
+    """Plain numeric columns go over in one piece, and without a copy if they are all there is."""
+    kinds = np.array([kind.kind if isinstance(kind, np.dtype) else "O" for kind in frame.dtypes])
+    plain = np.isin(kinds, list("biuf")) & [name not in reader.categorical for name in names]
+    if len(whole := np.flatnonzero(np.isin(kinds, list("iu")))):
+        integers = frame.iloc[:, whole]
+        largest = np.maximum(integers.max().to_numpy(float), -integers.min().to_numpy(float))
+        plain[whole[largest >= EXACT_INTEGERS]] = False
+    columns = [Column(name) for name in names]
+    if plain.all():
+        return Table.of(frame.to_numpy(dtype=None if len(set(kinds)) == 1 else float), columns)
+    values = np.empty(frame.shape, order="F")
+    values[:, plain] = frame.iloc[:, plain].to_numpy(dtype=float)
+    for j in np.flatnonzero(~plain).tolist():
+        columns[j], values[:, j] = _read_column(names[j], frame.iloc[:, j], reader)
+    return Table.of(values, columns)
+
+
+def name_columns(labels: Iterable[object], n_rows: int, source: str) -> list[str]:
+    """Unnamed columns are numbered among themselves, so moving them does not rename them."""
+    taken = Counter(given := [str(label) for label in labels])
+    if repeated := [name for name, times in taken.items() if name and times > 1]:
+        raise InputError(
+            f"More than one column of {source} is called {listed(repeated)}. Rename them."
+        )
+    if not given or not n_rows:
+        raise InputError(
+            f"The table is empty: {source} has {n_rows} rows and {len(given)} columns."
+        )
+    spare = (name for number in count() if (name := f"Unnamed: {number}") not in taken)
+    return [name or next(spare) for name in given]
+
+
+def is_placeholder(name: str) -> bool:
+    """Whether a program made this name up, for a column that had none."""
+    return _PLACEHOLDER.fullmatch(name) is not None
 
 
 def as_pandas(X: Any) -> pd.DataFrame | None:
@@ -60,41 +114,43 @@ def as_series(values: Any, what: str) -> pd.Series:
 
 
 def read_series(name: str, series: pd.Series) -> tuple[Column, Floats]:
-    """Describe one column and return its values as a `Table` holds them."""
+    """Take one column at face value, and return its values as a `Table` holds them."""
     if types.is_complex_dtype(series.dtype):
         raise InputError(f"Complex data not supported: split column {name!r} into two real ones.")
     if not isinstance(series.dtype, pd.CategoricalDtype):
         content = types.infer_dtype(series, skipna=True)
         if content in ("datetime64", "datetime", "date"):
-            since = pd.to_datetime(series, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
-            return Column(name, "date"), _floats(since.dt.total_seconds())
+            return Column(name, "date"), since_1970(series)
         if content in ("timedelta64", "timedelta"):
-            return Column(name), _floats(pd.to_timedelta(series).dt.total_seconds())
-        try:
-            return Column(name), _floats(series)
-        except (TypeError, ValueError):
-            pass  # text
+            series = pd.to_timedelta(series).dt.total_seconds()
+        with suppress(TypeError, ValueError):
+            return Column(name), series.to_numpy(dtype=np.float64, na_value=np.nan)
     # Levels are sorted as text, so that codes depend on neither the container nor the row order.
     codes, levels = pd.factorize(series.astype(str).where(series.notna()), sort=True)
     return Column(name, "category", tuple(levels)), np.where(codes < 0, np.nan, codes)
 
 
-def _floats(values: pd.Series | pd.DataFrame) -> Floats:
-    return values.to_numpy(dtype=np.float64, na_value=np.nan)
+def as_text(series: pd.Series) -> pa.Array:
+    """Spell values as a file would: whole floats without a point, and gaps as nulls."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        codes = series.cat.codes.to_numpy()
+        return as_text(series.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
+    if not isinstance(series.dtype, pd.StringDtype):
+        spelled = series.astype(object).map(_spelled, na_action="ignore")
+        series = spelled.astype(object).where(series.notna(), None)
+    cells = pa.array(series, pa.large_string(), from_pandas=True)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
 
 
-def _frame_table(frame: pd.DataFrame) -> Table:
-    names = [str(label) for label in frame.columns.tolist()]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"More than one column is called {listed(repeated)}. Rename them.")
-    if 0 in frame.shape:
-        raise InputError(f"The table is empty: {len(frame)} rows and {len(names)} columns.")
-    columns = [Column(name) for name in names]
-    plain = np.array([isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes])
-    if plain.all():
-        return Table.of(_floats(frame), columns)
-    values = np.empty(frame.shape, order="F")
-    values[:, plain] = _floats(frame.iloc[:, plain])
-    for j in np.flatnonzero(~plain):
-        columns[j], values[:, j] = read_series(names[j], frame.iloc[:, j])
-    return Table.of(values, columns)
+def _spelled(value: object) -> str:
+    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
+
+
+def _read_column(name: str, series: pd.Series, reader: CellReader) -> tuple[Column, Floats]:
+    if name in reader.categorical or isinstance(series.dtype, pd.CategoricalDtype):
+        return reader.category(name, as_text(series))
+    if (content := types.infer_dtype(series, skipna=True)) not in _TEXT:
+        column, values = read_series(name, series)
+        if content not in ("integer", "decimal") or not np.any(np.abs(values) >= EXACT_INTEGERS):
+            return column, values
+    return reader.read(name, as_text(series))

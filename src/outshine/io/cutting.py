@@ -17,14 +17,14 @@ import pyarrow.parquet as pq
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
 from outshine.core.spreadsheet import neutralised
-from outshine.io.cells import EXACT_INTEGERS
-from outshine.io.frames import as_text, checked_names
-from outshine.io.gaps import Gaps
-from outshine.io.grid import CHUNK_CELLS, file_format, gather, open_grid
-from outshine.io.header import name_columns
-from outshine.io.numerals import matches, plain_numbers, table_notation
-from outshine.io.parquet import check_in_memory, open_parquet
+from outshine.data.cells.gaps import Gaps
+from outshine.data.cells.numerals import matches, plain_numbers
+from outshine.data.cells.reader import EXACT_INTEGERS
+from outshine.data.convert import as_text
+from outshine.io.grid import CHUNK_CELLS, Grid, file_format
+from outshine.io.parquet import ParquetStore
 from outshine.io.writing import PathLike
+from outshine.results.reading import Reading
 
 _GAPS = Gaps.adding()
 OUTPUT_ENDINGS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet")
@@ -39,7 +39,6 @@ class ColumnExtract:
 
     columns: Mapping[str, Any]
     lines: Indices
-    line_word: str = "row"
     separator: str | None = None
     decimal: str = "."
     spelled: frozenset[str] = frozenset()
@@ -51,9 +50,6 @@ class ColumnExtract:
     @property
     def n_rows(self) -> int:
         return len(self.lines)
-
-    def place(self, row: int) -> str:
-        return f"{self.line_word} {self.lines[row]}"
 
     def text(self, name: str) -> list[str | None]:
         """Return a column's stripped cells, with None for the usual spellings of a gap."""
@@ -78,9 +74,6 @@ class ColumnExtract:
         separator = "\t" if ".tsv" in ending else ";" if self.separator == ";" else ","
         content = self._delimited(separator)
         return gzip.compress(content, 6, mtime=0) if ending.endswith(".gz") else content
-
-    def to_pandas(self) -> pd.DataFrame:
-        return self._typed().to_pandas(integer_object_nulls=True)
 
     def _typed(self) -> pa.Table:
         return pa.table(
@@ -121,52 +114,24 @@ def check_output_name(path: PathLike) -> str:
 
 
 def read_extract(
-    path: PathLike,
-    needed: Sequence[str],
-    carried: Sequence[str] = (),
-    *,
-    sheet: str | int | None = None,
-    encoding: str | None = None,
+    path: PathLike, needed: Sequence[str], carried: Sequence[str] = (), **options: Any
 ) -> ColumnExtract:
     """Read the `carried` columns that the file has, then the `needed` ones, which it must have.
 
     Another letter case is accepted where only one column fits; the result uses the names given.
     """
-    file = Path(path).expanduser()
-    if file_format(file, sheet) == "parquet":
-        return _cut_parquet(file, needed, carried)
-    grid = open_grid(file, sheet, encoding, ".")
-    kept = np.array([bool(name) for name in grid.header])
-    if not kept.all():
-        blank = np.flatnonzero(~kept)
-        for chunk in grid.chunks():
-            kept[blank] |= matches(chunk.pick(blank), r"\S").reshape(len(blank), -1).any(axis=1)
-    names, _ = name_columns([grid.header[j] for j in np.flatnonzero(kept)])
-    found = match_names(names, needed, carried, file.name)
-    wanted = np.flatnonzero(kept)[list(found.values())]
-    lines: list[Indices] = []
-    picked = []
-    for chunk in grid.chunks():
-        if not lines:
-            decimal = table_notation(pc.utf8_trim_whitespace(chunk.cells), grid.separator).mark
-        lines.append(chunk.lines)
-        picked.append(chunk.pick(wanted))
-    columns = dict(zip(found, gather(picked, len(wanted)), strict=True))
-    word = "line" if grid.separator else "row"
-    return ColumnExtract(
-        columns, np.concatenate(lines), word, grid.separator, decimal, frozenset(columns)
-    )
-
-
-def _cut_parquet(path: Path, needed: Sequence[str], carried: Sequence[str]) -> ColumnExtract:
-    with open_parquet(path) as file:
-        fields, n_rows = file.schema_arrow.names, file.metadata.num_rows
-        found = match_names(checked_names(fields, n_rows, path.name)[0], needed, carried, path.name)
-        wanted = [fields[j] for j in found.values()]
-        check_in_memory(path.name, file.metadata, wanted)
-        table = file.read(wanted)
-    columns = {name: table[fields[j]].combine_chunks() for name, j in found.items()}
-    return ColumnExtract(columns, np.arange(1, n_rows + 1))
+    file, reading = Path(path).expanduser(), Reading(**options)
+    if file_format(file, reading.sheet) == "parquet":
+        store = ParquetStore(file)
+        found = match_names(store.names, needed, carried, file.name)
+        typed = (cells.combine_chunks() for cells in store.load(list(found.values())).columns)
+        return ColumnExtract(dict(zip(found, typed, strict=True)), np.arange(1, store.n_rows + 1))
+    grid = Grid(file, replace(reading, decimal="."))
+    positions = grid.positions()
+    found = match_names(list(positions), needed, carried, file.name)
+    lines, texts = grid.text(np.array(list(positions.values()))[list(found.values())])
+    columns = dict(zip(found, texts, strict=True))
+    return ColumnExtract(columns, lines, grid.separator, grid.notation.mark, frozenset(columns))
 
 
 def match_names(

@@ -1,8 +1,9 @@
 """The rectangle of text cells inside a CSV file or a sheet."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -14,10 +15,13 @@ import pyarrow.compute as pc
 from outshine.core.arrays import Indices
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
+from outshine.data.cells.numerals import Notation, matches, table_notation
+from outshine.data.convert import name_columns
 from outshine.io import limits
-from outshine.io.delimited import Row, open_delimited
+from outshine.io.delimited import DelimitedFile, Row
 from outshine.io.header import check_header, clean_name, find_header, is_number, is_units_row
-from outshine.io.workbook import open_sheet
+from outshine.io.workbook import Sheet
+from outshine.results.reading import Reading
 
 CHUNK_CELLS = 2**19
 SAMPLE_ROWS = 200
@@ -37,33 +41,82 @@ class Chunk:
         return self.cells.take((columns[:, None] + width * np.arange(len(self.lines))).ravel())
 
 
-@dataclass
 class Grid:
-    """`header` is "" for unnamed columns, padding included. `separator` is None for a sheet."""
+    """A file's header and the rows below it. `header` is "" for unnamed columns and padding."""
 
-    name: str
-    rows: Iterable[Row]
-    separator: str | None
-    header: list[str]
-    header_line: int
-    first_line: int
-    findings: list[Finding] = field(default_factory=list)
+    def __init__(self, path: Path, reading: Reading) -> None:
+        self.name, self.findings = path.name, list[Finding]()
+        self.rows: Sheet | DelimitedFile
+        if file_format(path, reading.sheet) == "workbook":
+            self.rows = Sheet(path, reading.sheet, reading.decimal)
+            self.findings += self.rows.findings
+        else:
+            self.rows = DelimitedFile(path, reading.encoding)
+        self.separator = self.rows.separator
+        self.line_word = "line" if self.separator else "row"
+        self._find_header(self._sample())
 
     def chunks(self) -> Iterator[Chunk]:
         """Read the rows that are not blank, from the start."""
         width = len(self.header)
         max_cells = limits.MAX_TEXT_CELLS if self.separator else limits.MAX_WORKBOOK_CELLS
-        rows, n_rows = self._body(), 0
-        while True:
-            lines, joined = [], []
-            for line, row in islice(rows, max(16, CHUNK_CELLS // width)):
-                lines.append(line)
-                joined.append("\0".join(row))  # far faster to convert than single cells
-            if not lines:
-                return
+        # Joined rows convert far faster than single cells.
+        rows, n_rows = ((line, "\0".join(cells)) for line, cells in self._body()), 0
+        while batch := list(islice(rows, max(16, CHUNK_CELLS // width))):
+            lines, joined = zip(*batch, strict=True)
             n_rows += len(lines)
             limits.check_shape(self.name, n_rows, width, max_cells)
             yield Chunk(np.array(lines), pc.split_pattern(pa.array(joined), "\0").flatten())
+
+    def text(self, columns: Indices) -> tuple[Indices, Iterator[pa.Array]]:
+        """Return the rows' line numbers, and these columns' cells."""
+        lines, picked = zip(*((c.lines, c.pick(columns)) for c in self.chunks()), strict=True)
+        return np.concatenate(lines), gather(picked, len(columns))
+
+    @cached_property
+    def notation(self) -> Notation:
+        return table_notation(pc.utf8_trim_whitespace(next(self.chunks()).cells), self.separator)
+
+    def positions(self, filled: Sequence[int] | None = None) -> dict[str, int]:
+        """Name the columns and say where each is. One with no name and no cell is padding."""
+        blank = np.array([j for j, name in enumerate(self.header) if not name], dtype=int)
+        if filled is None and len(blank):
+            pairs = zip(blank.tolist(), self.text(blank)[1], strict=True)
+            filled = [j for j, cells in pairs if matches(cells, r"\S").any()]
+        kept = sorted({*(filled or ()), *(j for j, name in enumerate(self.header) if name)})
+        names = name_columns([self.header[j] for j in kept], 1, self.name)
+        return dict(zip(names, kept, strict=True))
+
+    def _sample(self) -> list[Row]:
+        sample: list[Row] = []
+        for line, cells in self.rows:
+            limits.check_shape(self.name, max(1, line // 2), len(cells), limits.MAX_PARQUET_CELLS)
+            if any(map(str.strip, cells)):
+                sample.append((line, [cell.strip() for cell in cells]))
+            if len(sample) >= min(SAMPLE_ROWS, max(8, CHUNK_CELLS // max(1, len(cells)))):
+                break
+        if not sample:
+            raise InputError(f"{self.name} is empty.")
+        return sample
+
+    def _find_header(self, sample: list[Row]) -> None:
+        at = find_header(sample)
+        line, header = sample[at][0], [clean_name(cell) for cell in sample[at][1]]
+        body = [cells for _, cells in sample[at + 1 :]]
+        if not body:
+            raise InputError(f"{self.name} has a header (line {line}) but no rows below it.")
+        one_longer = all(len(cells) == len(header) + 1 and cells[0] for cells in body)
+        if one_longer and any(cells[-1] for cells in body):
+            header.insert(0, "")  # R writes no name for the row names
+        check_header(self.name, line, header)
+        self.header, self.header_line, self.first_line = header, line, line + 1
+        if at:
+            message = f"Took line {line} as the header, and skipped the titles above it."
+            self.findings.append(Finding("title", None, message))
+        if is_units_row(body[0], [cells for cells in body[1:10] if len(cells) == len(body[0])]):
+            self.first_line = sample[at + 2][0]
+            message = f"Skipped line {sample[at + 1][0]}, which holds units and no numbers."
+            self.findings.append(Finding("units", None, message))
 
     def _body(self) -> Iterator[Row]:
         width = len(self.header)
@@ -110,16 +163,6 @@ def file_format(path: Path, sheet: str | int | None) -> Literal["parquet", "work
     return "parquet" if is_parquet else "text"
 
 
-def open_grid(
-    path: Path, sheet: str | int | None, encoding: str | None, decimal: str | None
-) -> Grid:
-    if file_format(path, sheet) == "workbook":
-        cells = open_sheet(path, sheet, decimal)
-        return _lay_out(path.name, cells, None, list(cells.findings))
-    text = open_delimited(path, encoding)
-    return _lay_out(path.name, text, text.separator, [])
-
-
 def gather(picked: Sequence[pa.Array], n_columns: int) -> Iterator[pa.Array]:
     """Turn what `Chunk.pick` gave for each chunk into whole columns."""
     if not n_columns:
@@ -137,41 +180,3 @@ def is_totals_row(chunk: Chunk) -> bool:
     if not _TOTAL.fullmatch(label):
         return False
     return [cell.strip() for cell in chunk.pick(np.array([j])).to_pylist()].count(label) == 1
-
-
-def _lay_out(
-    name: str, rows: Iterable[Row], separator: str | None, findings: list[Finding]
-) -> Grid:
-    sample = _sample(name, rows)
-    at = find_header(sample)
-    line, header = sample[at][0], [clean_name(cell) for cell in sample[at][1]]
-    body = [cells for _, cells in sample[at + 1 :]]
-    if not body:
-        raise InputError(f"{name} has a header (line {line}) but no rows below it.")
-    one_longer = all(len(cells) == len(header) + 1 and cells[0] for cells in body)
-    if one_longer and any(cells[-1] for cells in body):
-        header.insert(0, "")  # R writes no name for the row names
-    check_header(name, line, header)
-    if at:
-        message = f"Took line {line} as the header, and skipped the titles above it."
-        findings.append(Finding("title", None, message))
-    grid = Grid(name, rows, separator, header, line, line + 1, findings)
-    below = [cells for cells in body[1:10] if len(cells) == len(body[0])]
-    if is_units_row(body[0], below):
-        grid.first_line = sample[at + 2][0]
-        message = f"Skipped line {sample[at + 1][0]}, which holds units and no numbers."
-        findings.append(Finding("units", None, message))
-    return grid
-
-
-def _sample(name: str, rows: Iterable[Row]) -> list[Row]:
-    sample: list[Row] = []
-    for line, cells in rows:
-        limits.check_shape(name, max(1, line // 2), len(cells), limits.MAX_PARQUET_CELLS)
-        if any(map(str.strip, cells)):
-            sample.append((line, [cell.strip() for cell in cells]))
-        if len(sample) >= min(SAMPLE_ROWS, max(8, CHUNK_CELLS // max(1, len(cells)))):
-            break
-    if not sample:
-        raise InputError(f"{name} is empty.")
-    return sample

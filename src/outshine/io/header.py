@@ -4,15 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import count, pairwise
+from itertools import pairwise
 
 from outshine.core.errors import InputError
 from outshine.core.spreadsheet import restored
+from outshine.data.cells.gaps import MISSING
 from outshine.io.delimited import Row
-from outshine.io.gaps import MISSING
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _BRACKETED = re.compile(r"[(\[][^+]*[)\]]")
 
 
@@ -85,14 +84,3 @@ def is_units_row(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
 
 def clean_name(cell: str) -> str:
     return unicodedata.normalize("NFC", restored(cell.strip()).replace("\xa0", " "))
-
-
-def name_columns(header: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:
-    """Return every column's name, and those of the names that no person chose.
-
-    Unnamed columns are numbered among themselves, so moving them does not rename them.
-    """
-    taken = set(header)
-    spare = (name for number in count() if (name := f"Unnamed: {number}") not in taken)
-    names = [name or next(spare) for name in header]
-    return names, tuple(name for name in names if _PLACEHOLDER.fullmatch(name))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from outshine.core.arrays import Indices
 from outshine.core.findings import Finding
+from outshine.data.convert import is_placeholder
 from outshine.data.table import Table
 
 
@@ -12,8 +13,7 @@ from outshine.data.table import Table
 class SourceTable:
     """`lines` holds each row's line in a text file or sheet; elsewhere rows count from 1.
 
-    `censored` gives example cells, such as ">10000", for the columns that have any. `unnamed`
-    lists the names made up for columns without one.
+    `censored` gives example cells, such as ">10000", for the columns that have any.
     """
 
     table: Table
@@ -23,7 +23,11 @@ class SourceTable:
     sha256: str = ""
     findings: tuple[Finding, ...] = ()
     censored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    unnamed: tuple[str, ...] = ()
+
+    @property
+    def unnamed(self) -> tuple[str, ...]:
+        """The names made up for columns without one."""
+        return tuple(filter(is_placeholder, self.table.names))
 
     def place(self, row: int) -> str:
         """Say where a row is, as in "line 7"."""

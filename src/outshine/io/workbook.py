@@ -5,10 +5,8 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from python_calamine import (
     CalamineError,
@@ -28,54 +26,53 @@ _DECIMAL_COMMA = re.compile(r"-?[\d.]+,(\d\d?|\d{4,})")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^<>/]*>')
 
 
-@dataclass(frozen=True)
 class Sheet:
-    """Typed numbers are spelled with `decimal`, to agree with any numbers stored as text."""
+    """A sheet by name or by number from 1; by default, the first that holds a table.
 
-    cells: Any
-    findings: tuple[Finding, ...] = ()
-    decimal: str = "."
+    Typed numbers are spelled with `decimal`, to agree with any numbers stored as text.
+    """
+
+    separator = None
+
+    def __init__(self, path: Path, wanted: str | int | None, decimal: str | None) -> None:
+        limits.check_file(path, limits.MAX_WORKBOOK_BYTES)
+        self.findings: list[Finding] = []
+        try:
+            if zipfile.is_zipfile(path):
+                _check_unpacked(path)
+            with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+                self.cells = self._choose(book, wanted)
+        except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, RuntimeError) as error:
+            raise InputError(
+                f"{path.name} cannot be read as an Excel workbook: {error}. "
+                "If it is a zip archive, unpack it; otherwise save it again, without a password."
+            ) from error
+        self.decimal = decimal or "."
+        first_cells = (cell for _, row in islice(self, 200) for cell in row)
+        if decimal is None and any(map(_DECIMAL_COMMA.fullmatch, first_cells)):
+            self.decimal = ","
 
     def __iter__(self) -> Iterator[Row]:
         if self.cells.start is not None:
             for line, row in enumerate(self.cells.iter_rows(preserve_errors=True), 1):
                 yield line, [_text(cell, self.decimal) for cell in row]
 
-
-def open_sheet(path: Path, wanted: str | int | None, decimal: str | None) -> Sheet:
-    """Open a sheet by name or by number from 1; by default, the first that holds a table."""
-    limits.check_file(path, limits.MAX_WORKBOOK_BYTES)
-    try:
-        if zipfile.is_zipfile(path):
-            _check_unpacked(path)
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet = _choose(book, wanted)
-    except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, RuntimeError) as error:
-        raise InputError(
-            f"{path.name} cannot be read as an Excel workbook: {error}. "
-            "If it is a zip archive, unpack it; otherwise save it again, without a password."
-        ) from error
-    first_cells = (cell for _, row in islice(sheet, 200) for cell in row)
-    mark = decimal or ("," if any(map(_DECIMAL_COMMA.fullmatch, first_cells)) else ".")
-    return replace(sheet, decimal=mark)
-
-
-def _choose(book: CalamineWorkbook, wanted: str | int | None) -> Sheet:
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in sheets]
-    if wanted is not None:
-        numbered = {str(number): name for number, name in enumerate(names, 1)}
-        name = str(wanted) if wanted in names else numbered.get(str(wanted), str(wanted))
-        return Sheet(_load(book, find_name(name, names, "sheet")))
-    visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    if not visible:
-        raise InputError("The workbook has no visible sheet of cells. Name one with --sheet.")
-    loaded = (_load(book, name) for name in visible)
-    cells = next((sheet for sheet in loaded if sheet.width > 1 and sheet.height > 2), None)
-    cells = cells or _load(book, visible[0])
-    others = [name for name in visible if name != cells.name]
-    message = f"Read the sheet {cells.name!r}, not {listed(others)}. Choose another with --sheet."
-    return Sheet(cells, (Finding("sheet", None, message),) if others else ())
+    def _choose(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        if wanted is not None:
+            names = [sheet.name for sheet in sheets]
+            numbered = {str(number): name for number, name in enumerate(names, 1)}
+            name = str(wanted) if wanted in names else numbered.get(str(wanted), str(wanted))
+            return _load(book, find_name(name, names, "sheet"))
+        visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        if not visible:
+            raise InputError("The workbook has no visible sheet of cells. Name one with --sheet.")
+        tables = (s for name in visible if (s := _load(book, name)).width > 1 and s.height > 2)
+        cells = next(tables, None) or _load(book, visible[0])
+        if others := listed(name for name in visible if name != cells.name):
+            message = f"Read the sheet {cells.name!r}, not {others}. Choose another with --sheet."
+            self.findings.append(Finding("sheet", None, message))
+        return cells
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:

@@ -1,6 +1,7 @@
 """What a column of text cells holds: numbers, dates, times or categories."""
 
 import unicodedata
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -9,13 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outshine.core.arrays import Floats, Mask
-from outshine.core.errors import listed
+from outshine.core.errors import find_name, listed
 from outshine.core.findings import Finding
+from outshine.data.cells.dates import read_clock, read_dates
+from outshine.data.cells.gaps import NULL, Gaps, is_vague
+from outshine.data.cells.levels import merge_spellings
+from outshine.data.cells.numerals import WITH_UNIT, Notation, matches, plain_numbers, read_numbers
 from outshine.data.table import Column
-from outshine.io.dates import read_clock, read_dates
-from outshine.io.gaps import NULL, Gaps, is_vague
-from outshine.io.levels import merge_spellings
-from outshine.io.numerals import WITH_UNIT, Notation, matches, plain_numbers, read_numbers
 
 EXACT_INTEGERS = 2**53
 STRAY_SHARE = 0.1
@@ -30,7 +31,8 @@ _GRADE = r"^\d+(\+|[a-zA-Z])$"
 class CellReader:
     """Reads one table's text columns, and keeps what its user should be told."""
 
-    gaps: Gaps
+    gaps: Gaps = field(default_factory=Gaps.adding)
+    categorical: Collection[str] = ()
     day_first: bool | None = None
     notation: Notation = field(default_factory=Notation)
     findings: list[Finding] = field(default_factory=list)
@@ -38,7 +40,14 @@ class CellReader:
     limits: dict[str, list[float]] = field(default_factory=dict)
     clocks: set[str] = field(default_factory=set)
 
+    def find_categorical(self, names: Iterable[str]) -> None:
+        """Spell the names in `categorical` as the table does, or refuse them."""
+        known = dict.fromkeys(names)
+        self.categorical = {find_name(name, known) for name in self.categorical}
+
     def read(self, name: str, cells: pa.Array) -> tuple[Column, Floats]:
+        if name in self.categorical:
+            return self.category(name, cells)
         cells = self.gaps.nulled(cells)
         if cells.null_count == len(cells):
             return Column(name), np.full(len(cells), np.nan)
