@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
-from outshine.core.arrays import Indices, Mask
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 
 
@@ -14,7 +15,8 @@ class RowDependence:
 
     `groups` numbers each row's group from 0, without holes. `time` ranks the rows from 0; rows of
     the same moment share a rank, and the target forgets its past within `memory` rows (0 if that
-    is unknown). `doubt` says why no error rate can be claimed.
+    is unknown). `doubt` says why no error rate can be claimed. `group_column` and `time_column`
+    name the columns that were found to give the groups and the time.
     """
 
     groups: Indices | None = None
@@ -22,6 +24,8 @@ class RowDependence:
     doubt: str | None = None
     findings: tuple[Finding, ...] = ()
     memory: int = 0
+    group_column: str | None = None
+    time_column: str | None = None
 
     @property
     def independent(self) -> bool:
@@ -40,3 +44,16 @@ class RowDependence:
             return None if labels is None else np.unique(labels[rows], return_inverse=True)[1]
 
         return replace(self, groups=renumbered(self.groups), time=renumbered(self.time))
+
+
+def group_labels(values: pd.Series | Floats) -> Indices:
+    """Number the groups from 0. A row with no label is a group of its own."""
+    labels = pd.factorize(values, sort=isinstance(values, np.ndarray))[0]
+    unlabelled = labels < 0
+    labels[unlabelled] = labels.max() + 1 + np.arange(unlabelled.sum())
+    return labels
+
+
+def first_rows(groups: Indices | None, n_rows: int) -> Indices:
+    """The first row of each group, in the table's order; without groups, every row."""
+    return np.arange(n_rows) if groups is None else np.sort(np.unique(groups, return_index=True)[1])

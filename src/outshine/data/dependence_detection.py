@@ -10,14 +10,17 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, find_name
 from outshine.core.findings import Finding
 from outshine.data.copies import find_copies
-from outshine.data.dependence import RowDependence
-from outshine.data.serial import drifts, is_serial, memory_of, runs_in_order, share_serial
+from outshine.data.dependence import RowDependence, first_rows, group_labels
+from outshine.data.serial import drifts, memory_of, share_serial
 from outshine.data.table import Table
 from outshine.data.target import Target
+from outshine.data.timing import find_time, read_moments
 
 TimeOption: TypeAlias = str | int | bool | None
 """A column's name or position; True if the rows are in time order; False if they are no time
 series; None to find out."""
+
+MIN_SERIES_FOR_GROUPS = 5
 
 
 def find_dependence(
@@ -26,41 +29,60 @@ def find_dependence(
     groups: Indices | None = None,
     time: TimeOption | Floats = None,
     *,
+    grouped: bool = True,
+    repeats: tuple[Indices, Finding] | None = None,
     copies: bool = True,
 ) -> RowDependence:
     """Combine what the user said with what the table shows.
 
     `groups` is any integer label per row. `time` may also be each row's moment, where that
-    column is not in `table`. Identical rows form groups unless `copies` is false.
+    column is not in `table`. No further groups are formed unless `grouped`. `repeats` labels rows
+    that are known to be one thing, such as a molecule, and identical rows count as such unless
+    `copies` is false.
     """
-    findings = []
-    if time is None and (date := find_time_column(table, target)) is not None:
-        time = date
+    if groups is not None and not (groups := group_labels(groups)).any():
+        raise InputError("All rows are in one group. Give at least two groups, or none.")
+    findings, group_column = [], None
+    date, key = find_time(table, target, groups) if time is None else (None, None)
+    if key is not None and grouped:
+        series = group_labels(table.column(table.position[key]))
+        if series.max() + 1 >= MIN_SERIES_FOR_GROUPS:
+            groups, group_column = series, key
+            message = (
+                f"{key!r} is taken as the group: the table holds {series.max() + 1:,} series over "
+                f"{date!r}. Each stays together in shadows and folds. --group none turns this off."
+            )
+            findings.append(Finding("group", key, message))
+    if date is not None:
+        time = read_moments(table, date)
         message = (
-            f"The rows follow {date!r} and the target depends on its recent past, so shadows "
-            "are shifted in time and folds are blocks. --time none (time=False) turns this off."
+            f"{date!r} is taken as the time: in its order, the target depends on its recent past. "
+            "Shadows are shifted in time and folds are blocks. --time none turns this off."
         )
         findings.append(Finding("time", date, message))
     ranks = _time_ranks(table, time)
 
-    if groups is not None:
-        groups = np.unique(groups, return_inverse=True)[1]
-        if groups.max() == 0:
-            raise InputError("All rows are in one group. Give at least two groups, or none.")
     # Shifts in time already keep runs of repeated readings together.
-    if copies and ranks is None and (twins := find_copies(table)) is not None:
-        merged = twins if groups is None else merge_groups(groups, twins)
-        before = table.n_rows if groups is None else groups.max() + 1
-        if 1 < merged.max() + 1 < before:
+    if grouped and ranks is None:
+        # Where every plate holds the same control, merging would leave a single group.
+        if repeats and 2 * (merged := _merged(groups, repeats[0])).max() >= np.max(
+            0 if groups is None else groups
+        ):
             groups = merged
-            message = (
-                f"{table.n_rows - twins.max() - 1:,} of {table.n_rows:,} rows repeat another row "
-                "in every column, so the copies stay together in shadows and folds."
-            )
-            findings.append(Finding("copied-rows", None, message))
+            findings.append(repeats[1])
+        if copies and (twins := find_copies(table)) is not None:
+            merged = _merged(groups, twins)
+            if 1 < merged.max() + 1 < len(first_rows(groups, table.n_rows)):
+                groups = merged
+                message = (
+                    f"{table.n_rows - twins.max() - 1:,} of {table.n_rows:,} rows repeat another "
+                    "row in every column, so the copies stay together in shadows and folds."
+                )
+                findings.append(Finding("copied-rows", None, message))
 
     doubt = None
-    if time is None and _unexplained_dependence(table, target, groups):
+    rows = first_rows(groups, table.n_rows)
+    if time is None and share_serial(table.take(rows), target.take(rows)):
         doubt = (
             "Neighbouring rows are alike in the target and in the columns, and no column says "
             "why, so the error rate is not claimed. If the rows are a time series, give --time "
@@ -76,18 +98,13 @@ def find_dependence(
         )
         findings.append(Finding("drift", target.name, doubt))
     memory = 0 if in_time is None else memory_of(in_time)
-    return RowDependence(groups, ranks, doubt, tuple(findings), memory)
+    return RowDependence(groups, ranks, doubt, tuple(findings), memory, group_column, date)
 
 
-def find_time_column(table: Table, target: Target) -> str | None:
-    """Return a date column that runs in order, if the target is serially dependent."""
-    dates = (j for j, column in enumerate(table.columns) if column.kind == "date")
-    ordered = next((j for j in dates if runs_in_order(table.column(j))), None)
-    return table.names[ordered] if ordered is not None and is_serial(target) else None
-
-
-def merge_groups(first: Indices, second: Indices) -> Indices:
+def _merged(first: Indices | None, second: Indices) -> Indices:
     """Join the rows that share a group under either labelling."""
+    if first is None:
+        return second
     n_first = first.max() + 1
     size = n_first + second.max() + 1
     links = coo_array((np.ones(len(first)), (first, n_first + second)), shape=(size, size))
@@ -122,10 +139,3 @@ def _time_column(table: Table, time: str | int) -> Floats:
             f"The time column {table.names[time]!r} holds text. Convert it to dates or numbers."
         )
     return table.column(time)
-
-
-def _unexplained_dependence(table: Table, target: Target, groups: Indices | None) -> bool:
-    if groups is not None:
-        one_per_group = np.sort(np.unique(groups, return_index=True)[1])
-        table, target = table.take(one_per_group), target.take(one_per_group)
-    return share_serial(table, target)

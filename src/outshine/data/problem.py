@@ -10,10 +10,12 @@ import pandas as pd
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError
 from outshine.data.convert import as_series, as_table, read_series
-from outshine.data.dependence import RowDependence
+from outshine.data.dependence import RowDependence, group_labels
 from outshine.data.dependence_detection import TimeOption, find_dependence
 from outshine.data.table import Table
 from outshine.data.target import Target, read_target
+
+__all__ = ["Problem", "group_labels", "per_row", "pose_problem", "read_weights"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,11 +139,3 @@ def read_weights(sample_weight: Any, X: Any, n_rows: int) -> Floats:
     if not weights.any():
         raise InputError("Every sample weight is zero. At least two must be above zero.")
     return weights
-
-
-def group_labels(groups: pd.Series) -> Indices:
-    """Number the groups. A row with no label is a group of its own."""
-    labels = pd.factorize(groups)[0]
-    unlabelled = labels < 0
-    labels[unlabelled] = labels.max() + 1 + np.arange(unlabelled.sum())
-    return labels

@@ -5,7 +5,7 @@ from scipy.stats import rankdata
 
 from outshine.core.arrays import Floats
 from outshine.data.table import Table
-from outshine.data.target import Target
+from outshine.data.target import Classes, Target
 
 MIN_ROWS = 30
 MAX_ROWS = 20_000
@@ -22,7 +22,7 @@ def is_sorted(target: Target) -> bool:
     """Whether the rows were sorted by the target, as a whole or in a few long stretches."""
     steps = np.diff(target.values)
     moves = np.sign(steps[steps != 0])
-    if target.is_classification:
+    if isinstance(target, Classes):
         return len(moves) < len(target.classes) and len(steps) >= 4 * len(target.classes)
     return len(moves) >= 10 and abs(moves.mean()) >= 0.9
 
@@ -76,7 +76,7 @@ def memory_of(target: Target) -> int:
 
 
 def _scores(target: Target) -> Floats:
-    if target.is_classification:
+    if isinstance(target, Classes):
         counts = np.bincount(target.codes)
         common = np.argsort(-counts, kind="stable")[:MAX_CLASSES]
         common = common[counts[common] >= min(counts.max(), MIN_ROWS)]

@@ -12,6 +12,7 @@ from outshine.data.table import Column
 
 Task: TypeAlias = Literal["regression", "classification", "survival"]
 TASKS = ("auto", "regression", "classification")
+MAX_UNREPEATED_CLASSES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,25 +155,32 @@ def read_target(column: Column, values: Floats, task: str = "auto") -> Target:
             f"The target {name!r} has one class or value in all {len(values):,} rows, "
             "so no column can explain it. Choose another target."
         )
-    if column.kind == "category":
-        labels = [column.levels[int(code)] for code in distinct]
-        if task == "regression":
-            return Quantity(name, _numbers(name, labels)[codes])
-        _require_repeats(name, labels, counts)
-        reason = f"the target has {len(labels)} labels" if task == "auto" else "as asked"
-        return Classes(name, codes.astype(np.float64), reason, tuple(labels))
-    reason = "as asked"
+    reason = Target.reason
     if task == "auto":
-        task, reason = _infer_task(distinct, counts)
-    if task == "regression":
+        task, reason = _infer_task(column, distinct, counts)
+    if task == "regression" and not column.levels:
         return Quantity(name, values, reason)
-    labels = [f"{value:.15g}" for value in distinct]
-    _require_repeats(name, labels, counts)
+    labels = label_texts(column, distinct)
+    if task == "regression":
+        return Quantity(name, _numbers(name, labels)[codes])
+    if len(labels) > MAX_UNREPEATED_CLASSES and counts.mean() < 2:
+        raise InputError(
+            f"The target {name!r} has {len(labels):,} classes in {counts.sum():,} rows "
+            f"({listed(labels, 3)}). If it is a quantity, make it numeric and use the task "
+            "regression; otherwise merge its classes."
+        )
     return Classes(name, codes.astype(np.float64), reason, tuple(labels))
 
 
-def _infer_task(distinct: Floats, counts: Indices) -> tuple[Task, str]:
+def label_texts(column: Column, values: Floats) -> list[str]:
+    """Spell a column's values, none of which is a gap, as the table did."""
+    return [column.levels[int(v)] if column.levels else f"{v:.15g}" for v in values]
+
+
+def _infer_task(column: Column, distinct: Floats, counts: Indices) -> tuple[Task, str]:
     n_values = len(distinct)
+    if column.levels:
+        return "classification", f"the target has {n_values} labels"
     if n_values == 2:
         return "classification", "the target has two values"
     if np.all(distinct == np.round(distinct)) and counts.mean() >= 2:
@@ -193,12 +201,3 @@ def _numbers(name: str, labels: list[str]) -> Floats:
             f"Regression needs numbers, but the target {name!r} holds {listed(labels, 3)}. "
             "Use the task classification."
         ) from None
-
-
-def _require_repeats(name: str, labels: list[str], counts: Indices) -> None:
-    if len(labels) > 20 and counts.mean() < 2:
-        raise InputError(
-            f"The target {name!r} has {len(labels):,} classes in {counts.sum():,} rows "
-            f"({listed(labels, 3)}). If it is a quantity, make it numeric and use the task "
-            "regression; otherwise merge its classes."
-        )

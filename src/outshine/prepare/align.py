@@ -9,7 +9,7 @@ from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError, listed
 from outshine.data.copies import find_copies
 from outshine.data.table import Column, Table
-from outshine.data.target import Target
+from outshine.data.target import Classes, Target, label_texts
 
 _HOLDS = {"number": "numbers", "date": "dates", "category": "text"}
 
@@ -47,11 +47,11 @@ def align_table(table: Table, wanted: Sequence[Column]) -> Table:
 
 
 def align_target(column: Column, values: Floats, known: Target) -> Target:
-    if not known.is_classification and column.kind != "category":
+    if not isinstance(known, Classes) and column.kind != "category":
         return replace(known, values=values)
     distinct, codes = np.unique(values, return_inverse=True)
-    labels = [column.levels[int(v)] if column.levels else f"{v:.15g}" for v in distinct]
-    if known.is_classification:
+    labels = label_texts(column, distinct)
+    if isinstance(known, Classes):
         places = _places(labels, known.classes)
     else:
         places = np.array([key if isinstance(key, float) else np.nan for key in map(_key, labels)])

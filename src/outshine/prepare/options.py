@@ -11,13 +11,52 @@ from outshine.data.target import TASKS
 
 @dataclass(frozen=True, eq=False)
 class TableOptions:
-    """Left at None, `group` and `time` are found from the table.
+    """How to read a table, and what its columns are for.
 
-    `group` is a column, "scaffold", "none" (or False), or one label per row. `time` is a column,
-    "rows" (or True) if the rows are in time order, or "none" (or False). `target_file` is a second
-    table that holds the target, joined on the column `on`. `features`, `radius`, `n_bits` and
-    `salts` say what to compute from the column `smiles`. The options from `sheet` to
-    `encoding` are those of `read_table`. Where a list of names is wanted, one name will do.
+    Where a list of names is wanted, one name will do.
+
+    Parameters
+    ----------
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide, and a finding says how.
+    drop : list of str, default=()
+        Columns to leave out. A dropped key can still be the group.
+    keep : list of str, default=()
+        Columns to select whatever the checks and the method say.
+    categorical : list of str, default=()
+        Columns whose numbers stand for categories.
+    group : str or array-like, optional
+        The column that ties rows together (a patient, a batch), "scaffold", "none", or one label
+        per row. By default it is found from the table.
+    time : str or bool, optional
+        The column that orders the rows in time, "rows" if they are in time order, or "none". By
+        default it is found from the table.
+    smiles : str, optional
+        A column of SMILES to compute features from.
+    features : str, default="descriptors"
+        What to compute from `smiles`: "descriptors" or "morgan".
+    radius : int, default=2
+        The radius of Morgan fingerprints.
+    n_bits : int, default=2048
+        The length of Morgan fingerprints.
+    salts : {"strip", "keep"}, default="strip"
+        Describe the largest fragment of a SMILES, or all of it.
+    sheet : str or int, optional
+        A workbook's sheet, by name or by number from 1. By default, the first with a table.
+    na : list of str or float, default=()
+        More words or numbers that mean missing, such as "unknown" or -999.
+    decimal : {".", ","}, optional
+        The decimal mark. Needed only if no number in the file shows which it is.
+    day_first : bool, optional
+        Whether 01/02/2024 is in February. Needed only if no date shows it.
+    sentinels : bool, default=True
+        Whether to read an evident code for a gap, such as -999, as missing.
+    encoding : str, optional
+        A text file's encoding, if the names come out garbled.
+    target_file : path or data frame, optional
+        A second table that holds the target.
+    on : str, optional
+        The identifier on which `target_file` is joined. By default, the one that both tables have.
     """
 
     task: str = "auto"

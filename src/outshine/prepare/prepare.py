@@ -17,8 +17,7 @@ from outshine.data.target import read_target
 from outshine.io.grid import file_format
 from outshine.io.writing import PathLike
 from outshine.prepare.align import align_table, align_target, find_seen_rows
-from outshine.prepare.checks.entities import report_group
-from outshine.prepare.checks.target import report_target
+from outshine.prepare.checks.target import report_task, report_tiny_classes
 from outshine.prepare.molecules import feature_table, plan_features, report_molecules
 from outshine.prepare.options import TableOptions
 from outshine.prepare.review import Review
@@ -53,13 +52,7 @@ def prepare(
     source: Any, target: Any, options: TableOptions | None = None, n_jobs: int | None = None
 ) -> Prepared:
     """Read and check a file or a data frame. `target` is a column's name, or one value per row."""
-    prepared = _review(source, target, options or TableOptions(), n_jobs, describe=True)
-    if not prepared.problem.table.n_columns:
-        advice = [f.message for f in prepared.findings if "--smiles" in f.message]
-        aside = f" Set aside: {listed(prepared.set_aside)}." if prepared.set_aside else ""
-        cure = advice[0] if advice else "Add columns, or bring one back with --keep."
-        raise InputError(f"No column is left to select from.{aside} {cure}")
-    return prepared
+    return _review(source, target, options or TableOptions(), n_jobs, describe=True)
 
 
 def check_table(source: Any, target: Any, options: TableOptions | None = None) -> Prepared:
@@ -129,33 +122,26 @@ def _held_out(
     groups = roles.groups if roles.groups is not None and roles.groups.any() else None
     one_moment = isinstance(roles.time, np.ndarray) and not np.ptp(roles.time)
     moments = False if one_moment else roles.time
-    dependence = find_dependence(table, target, groups, moments, copies=not roles.ungrouped)
-    overlap = _report_overlap(rows, roles, prepared) or _report_seen(rows, table, known.table)
+    dependence = find_dependence(table, target, groups, moments, grouped=not roles.ungrouped)
+    overlap = _report_overlap(rows, roles, table, prepared)
     return Problem(table, target, None, dependence), [*rows.findings, *overlap]
 
 
-def _report_seen(rows: Rows, table: Table, known: Table) -> list[Finding]:
-    seen = find_seen_rows(table, known)
-    if not seen.any():
-        return []
-    message = (
-        f"{seen.sum():,} of {len(seen):,} rows are copies of rows of the first table "
-        f"({rows.places(seen, 5)}), which flatters the score. Remove them from either table."
+def _report_overlap(rows: Rows, roles: Roles, table: Table, prepared: Prepared) -> list[Finding]:
+    subjects, column = (
+        row_subjects(rows, roles, roles.group_column),
+        roles.group_column or roles.smiles,
     )
-    return [Finding("overlap", None, message)]
-
-
-def _report_overlap(rows: Rows, roles: Roles, prepared: Prepared) -> list[Finding]:
-    subjects = row_subjects(rows, roles, roles.group_column)
     seen = np.array([subject in prepared.subjects for subject in subjects], dtype=bool)
+    what = f"share their {column!r} with"
     if not seen.any():
-        return []
-    column = roles.group_column or roles.smiles
+        seen, column = find_seen_rows(table, prepared.problem.table), None
+        what = "are copies of rows of"
     message = (
-        f"{seen.sum():,} of {len(seen):,} rows share their {column!r} with the first table "
-        f"({rows.places(seen, 5)}). For a score on new ones, remove them from either table."
+        f"{seen.sum():,} of {len(seen):,} rows {what} the first table ({rows.places(seen, 5)}), "
+        "which flatters the score. Remove them from either table."
     )
-    return [Finding("overlap", column, message)]
+    return [Finding("overlap", column, message)] if seen.any() else []
 
 
 def _review(
@@ -164,8 +150,10 @@ def _review(
     rows, roles = assign_roles(load_rows(source, wanted, options), source, options)
     target = read_target(rows.target_column, rows.target_values, options.task)
     table, molecules = rows.table, None
-    findings = report_target(target, is_text=bool(rows.target_column.levels))
-    findings += _report_groups(roles)
+    guessed = (
+        [report_task(target, bool(rows.target_column.levels))] if options.task == "auto" else []
+    )
+    findings = [*guessed, *report_tiny_classes(target), *roles.findings]
     if roles.smiles is not None:
         molecules = plan_features(roles.smiles, options.recipe, (*table.names, target.name))
         findings += report_molecules(molecules, roles.compounds, rows, target)
@@ -177,6 +165,11 @@ def _review(
     problem = review.run([name for name in dropped if name in table.position], rows.opened.unnamed)
     read = [finding for finding in rows.findings if finding.column not in dropped]
     aside = sorted(review.set_aside, key=lambda one: table.position[one.name])
+    if describe and not problem.table.n_columns:
+        advice = (one.finding.message for one in aside if one.holds_smiles and one.finding)
+        cure = next(advice, "Add columns, or bring one back with --keep.")
+        names = f" Set aside: {listed(one.name for one in aside)}." if aside else ""
+        raise InputError(f"No column is left to select from.{names} {cure}")
     return Prepared(
         problem=problem,
         set_aside={one.name: one.reason for one in aside},
@@ -187,7 +180,7 @@ def _review(
         source=rows.opened.name,
         sha256=rows.opened.sha256,
         group_column=review.group_column,
-        time_column=review.time_column,
+        time_column=roles.time_column or problem.dependence.time_column,
         subjects=frozenset(row_subjects(rows, roles, review.group_column)) - {None},
     )
 
@@ -204,16 +197,3 @@ def _kept_and_dropped(
     if both := [name for name in kept if name in dropped]:
         raise InputError(f"{listed(both)} cannot be both kept and dropped. Choose one.")
     return kept, dropped
-
-
-def _report_groups(roles: Roles) -> list[Finding]:
-    if roles.index_key is not None:
-        return [replace(report_group(roles.index_key), column=None)]
-    if not roles.by_scaffold or roles.groups is None:
-        return []
-    sizes = np.bincount(roles.groups)
-    message = (
-        f"The {sizes.sum():,} rows fall into {len(sizes):,} groups by Bemis–Murcko scaffold, the "
-        f"largest of {sizes.max():,}. Each ring-free structure is a group of its own."
-    )
-    return [Finding("group", roles.smiles, message)]

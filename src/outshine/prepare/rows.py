@@ -60,6 +60,10 @@ class Rows:
             findings=(*self.findings, Finding(kind, column, message)),
         )
 
+    def column(self, name: str) -> tuple[Column, Floats]:
+        j = self.table.position[name]
+        return self.table.columns[j], self.table.column(j)
+
     def find(self, wanted: str, option: str) -> str:
         """Return the column that an option names."""
         target = self.target_column.name

@@ -7,10 +7,11 @@ from scipy.stats import rankdata
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
+from outshine.data.dependence import group_labels
+from outshine.data.names import names_entity, names_key, names_quantity, names_thing
 from outshine.data.table import Column, Table
 from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.identifiers import MOSTLY_DIFFERENT, holds_smiles, identifier
-from outshine.prepare.checks.names import names_entity, names_key, names_quantity, names_thing
 from outshine.prepare.checks.profile import TableProfile
 
 MIN_VALUES = 3
@@ -107,7 +108,7 @@ def find_aliases(table: Table, eligible: Mask, groups: Indices) -> list[Exclusio
         for j in np.flatnonzero(eligible & table.categorical).tolist()
         if len(table.columns[j].levels) >= fewest
         and np.bincount(groups).mean() >= 1.5
-        and divide_alike(label_rows(table.column(j)), groups)
+        and divide_alike(group_labels(table.column(j)), groups)
     ]
 
 
@@ -115,11 +116,6 @@ def divide_alike(first: Indices, second: Indices) -> bool:
     """Whether two labellings make much the same groups."""
     n_both = len(np.unique(first * (second.max() + 1) + second))
     return bool(n_both <= 1.1 * (min(first.max(), second.max()) + 1))
-
-
-def label_rows(values: Floats) -> Indices:
-    """Number a column's values. A row with a gap is a group of its own."""
-    return np.unique(values, return_inverse=True, equal_nan=False)[1]
 
 
 def report_group(key: CandidateKey) -> Finding:
@@ -186,7 +182,7 @@ def _examine(
     if not is_named and n_constant < 3:
         return None
     values = profile.table.column(j)
-    labels = label_rows(values)
+    labels = group_labels(values)
     sizes = np.bincount(labels)
     n_gaps = int(np.isnan(values).sum())
     n_values = len(sizes) - n_gaps

@@ -13,3 +13,4 @@ class Exclusion:
     reason: str
     finding: Finding | None = None
     identifies: bool = True
+    holds_smiles: bool = False

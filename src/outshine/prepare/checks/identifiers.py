@@ -7,9 +7,9 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Mask
 from outshine.core.findings import Finding
+from outshine.data.names import names_counter, names_entity, names_key, names_quantity
 from outshine.data.table import Column
 from outshine.prepare.checks.exclusion import Exclusion
-from outshine.prepare.checks.names import names_counter, names_entity, names_key, names_quantity
 from outshine.prepare.checks.profile import TableProfile
 
 MIN_VALUES = 20
@@ -75,7 +75,8 @@ def _text(column: Column, codes: Floats) -> Exclusion | None:
             f"{name!r} holds SMILES and is set aside as an identifier. To select among molecular "
             f"descriptors computed from it, give --smiles {name!r}."
         )
-        return Exclusion(name, "an identifier: SMILES", Finding("identifier", name, message))
+        finding = Finding("identifier", name, message)
+        return Exclusion(name, "an identifier: SMILES", finding, holds_smiles=True)
     wordy = np.mean([len(text.split()) for text in _some_levels(column)]) >= 5
     if wordy and (different or (many and n_values > 0.3 * len(present))):
         message = (

@@ -9,7 +9,8 @@ from scipy.stats import rankdata
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import listed
 from outshine.core.findings import Finding
-from outshine.data.target import Target
+from outshine.data.dependence import first_rows
+from outshine.data.target import Classes, Target
 from outshine.prepare.checks.profile import TableProfile, draw_rows
 
 SCREEN_CELLS = 2**22
@@ -48,7 +49,7 @@ def report_leaks(
     rows = draw_rows(target, len(profile.rows))
     if groups is not None and groups.max() >= MIN_GROUPS:
         # Anything constant within groups would predict a target that is.
-        rows = rows[np.sort(np.unique(groups[profile.rows][rows], return_index=True)[1])]
+        rows = rows[first_rows(groups[profile.rows][rows], len(rows))]
     target, bar = target.take(rows), surprise_needed(profile)
     findings = []
     for j in suspects:
@@ -89,7 +90,7 @@ def _neighbour_scores(block: Floats, target: Target) -> tuple[Floats, Floats]:
     n_pairs = n_rows - np.isnan(block).sum(axis=0) - 1
     paired = np.arange(n_rows - 1) < n_pairs[:, None]
     n_pairs = np.maximum(n_pairs, 1)
-    if not target.is_classification:
+    if not isinstance(target, Classes):
         ranks = rankdata(target.values)
         jumps = np.sum(np.diff(ranks[order], axis=1) ** 2, axis=1, where=paired)
         explained = 1 - jumps / n_pairs / max(2 * ranks.var(), 1e-9)
@@ -109,7 +110,7 @@ def _gap_scores(gaps: Mask, target: Target) -> Floats:
     """Near 1 where the gaps, or the filled cells, lie in one class or at one end of the target."""
     n_rows, n_gaps = len(gaps), gaps.sum(axis=0)
     n_filled = n_rows - n_gaps
-    if not target.is_classification:
+    if not isinstance(target, Classes):
         above = rankdata(target.values) @ gaps - n_gaps * (n_gaps + 1) / 2
         scores = np.abs(2 * above / np.maximum(n_gaps * n_filled, 1) - 1)
     else:
@@ -128,7 +129,7 @@ def _leaks_by_gaps(values: Floats, target: Target, bar: float) -> str | None:
     sides = np.bincount(gaps, minlength=2)
     if not sides.all() or _gap_scores(gaps[:, None], target)[0] < PURE:
         return None
-    if not target.is_classification:
+    if not isinstance(target, Classes):
         end = "highest" if np.median(target.values[gaps]) > np.median(target.values[~gaps]) else ""
         what = f"is missing just where the target is {end or 'lowest'}"
         return what if log_arrangements(sides) > 2 * bar else None
@@ -160,7 +161,7 @@ def _predicts(values: Floats, target: Target, bar: float) -> str | None:
 
 def _gives_class_away(values: Floats, target: Target, bar: float) -> str | None:
     levels, codes = np.unique(values, return_inverse=True)
-    if not target.is_classification or len(levels) > MAX_LEVELS:
+    if not isinstance(target, Classes) or len(levels) > MAX_LEVELS:
         return None
     cells = np.zeros((len(levels), len(target.classes)), dtype=np.intp)
     np.add.at(cells, (codes, target.codes), 1)

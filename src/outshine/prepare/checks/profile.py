@@ -9,7 +9,7 @@ from outshine.core.errors import listed
 from outshine.core.findings import Finding
 from outshine.core.progress import track
 from outshine.data.table import Table
-from outshine.data.target import Target
+from outshine.data.target import Classes, Target
 
 SAMPLE_CELLS = 2**24
 SAMPLE_ROWS = (2_000, 20_000)
@@ -54,7 +54,7 @@ def draw_rows(target: Target, size: int) -> Indices:
     # Checks must not vary with the user's seed.
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(target.values))
-    if target.is_classification and len(rows) > size:
+    if isinstance(target, Classes) and len(rows) > size:
         codes = target.codes[rows]
         by_class = np.argsort(codes, kind="stable")
         turn = np.empty(len(rows), dtype=np.intp)

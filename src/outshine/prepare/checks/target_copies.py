@@ -10,7 +10,7 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.findings import Finding
-from outshine.data.target import Target
+from outshine.data.target import Classes, Target
 from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.leaks import log_arrangements, surprise_needed
 from outshine.prepare.checks.profile import TableProfile
@@ -50,7 +50,7 @@ def _is_copy(
     if 2 * present.sum() < len(values):
         return False
     x, y = values[present], target.values[present]
-    if not is_text and not target.is_classification:
+    if not is_text and not isinstance(target, Classes):
         return _is_rescaled(x, y)
     return _is_respelled(x, y, None if groups is None else groups[present], target, bar)
 
@@ -62,7 +62,7 @@ def _is_respelled(x: Floats, y: Floats, groups: Indices | None, target: Target, 
     n_values = len(ours)
     if len(theirs) != n_values or len(np.unique(codes * n_values + spelled)) != n_values:
         return False
-    if not target.is_classification and n_values > MAX_SPELLED_VALUES:
+    if not isinstance(target, Classes) and n_values > MAX_SPELLED_VALUES:
         return False
     if groups is not None:
         codes = np.unique(groups * n_values + codes) % n_values
