@@ -84,7 +84,7 @@ def test_a_censored_target_is_refused_after_read_table_too(tmp_path):
         with pytest.raises(InputError, match="censored"):
             prepared(source, target)
     assert prepared(table[5:], "y").problem.table.n_rows == 195
-    assert prepared(table.assign(y=table["y"] >= 1), "y").problem.target.is_classification
+    assert prepared(table.assign(y=table["y"] >= 1), "y").problem.target.classes
     table.attrs.clear()
     assert prepared(table, "y").problem.table.n_rows == 200
 

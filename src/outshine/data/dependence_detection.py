@@ -14,7 +14,7 @@ from outshine.data.dependence import RowDependence, first_rows, group_labels
 from outshine.data.serial import drifts, memory_of, share_serial
 from outshine.data.table import Table
 from outshine.data.target import Target
-from outshine.data.timing import find_time, read_moments
+from outshine.data.timing import check_time_column, find_time, read_moments
 
 TimeOption: TypeAlias = str | int | bool | None
 """A column's name or position; True if the rows are in time order; False if they are no time
@@ -65,9 +65,8 @@ def find_dependence(
     # Shifts in time already keep runs of repeated readings together.
     if grouped and ranks is None:
         # Where every plate holds the same control, merging would leave a single group.
-        if repeats and 2 * (merged := _merged(groups, repeats[0])).max() >= np.max(
-            0 if groups is None else groups
-        ):
+        merged = _merged(groups, repeats[0]) if repeats else None
+        if repeats and merged is not None and (groups is None or 2 * merged.max() >= groups.max()):
             groups = merged
             findings.append(repeats[1])
         if copies and (twins := find_copies(table)) is not None:
@@ -134,8 +133,5 @@ def _time_column(table: Table, time: str | int) -> Floats:
         time = table.position[find_name(time, table.names, "time column")]
     elif not isinstance(time, int | np.integer) or not 0 <= time < table.n_columns:
         raise InputError(f"time must be a column's name or position, True or False; got {time!r}.")
-    if table.categorical[time]:
-        raise InputError(
-            f"The time column {table.names[time]!r} holds text. Convert it to dates or numbers."
-        )
+    check_time_column(table.columns[time])
     return table.column(time)

@@ -47,9 +47,9 @@ def names_key(name: str) -> bool:
     return bool(_NAMES_KEY.fullmatch(_spaced(name)))
 
 
-def names_thing(name: str) -> bool:
-    """Such as `batch` or `animal`, which may be an entity."""
-    return _spaced(name) in _THING.split("|")
+def marks_key(name: str) -> bool:
+    """An entity, a key, or the like of `batch` and `animal`, which may be an entity."""
+    return names_entity(name) or names_key(name) or _spaced(name) in _THING.split("|")
 
 
 def names_counter(name: str) -> bool:

@@ -1,9 +1,9 @@
 """Tests of whether neighbouring rows are alike."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from outshine.core.arrays import Floats
+from outshine.data.ranks import average_ranks
 from outshine.data.table import Table
 from outshine.data.target import Classes, Target
 
@@ -42,14 +42,12 @@ def share_serial(table: Table, target: Target) -> bool:
     (1 + ab) / (1 - ab) times that of independent rows. Sorting by the target makes the related
     columns serial too, so each column is judged by what the target leaves unexplained.
     """
-    if is_sorted(target) or not is_serial(target):
-        return False
     numeric = np.flatnonzero(~table.categorical)
-    if not len(numeric):
+    if not len(numeric) or is_sorted(target) or not is_serial(target):
         return False
     rows = np.arange(min(table.n_rows, MAX_ROWS))
     sample = table.take(rows, numeric[:: -(-len(numeric) // MAX_COLUMNS)]).read()
-    ranks = np.nan_to_num(rankdata(sample, axis=0, nan_policy="omit"), nan=len(rows) / 2)
+    ranks = np.nan_to_num(average_ranks(sample), nan=len(rows) / 2)
     ranks = ranks[:, np.ptp(ranks, axis=0) > 0]
     scores = _scores(target.take(rows))
     design = np.column_stack([np.ones(len(rows)), scores])
@@ -81,7 +79,7 @@ def _scores(target: Target) -> Floats:
         common = np.argsort(-counts, kind="stable")[:MAX_CLASSES]
         common = common[counts[common] >= min(counts.max(), MIN_ROWS)]
         return (target.codes[:, None] == common).astype(np.float64)
-    return rankdata(target.values)[:, None]
+    return average_ranks(target.values)[:, None]
 
 
 def _lag_correlation(values: Floats) -> Floats:

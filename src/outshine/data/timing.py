@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
+from outshine.core.errors import InputError, listed
 from outshine.data.dependence import first_rows, group_labels
 from outshine.data.names import names_key, names_quantity
 from outshine.data.serial import is_serial, runs_in_order, share_serial
-from outshine.data.table import Table
+from outshine.data.table import Column, Table
 from outshine.data.target import Target
 
 MAX_UNDATED = 0.1
@@ -74,6 +75,14 @@ def _codes(table: Table) -> Iterator[tuple[str, Indices]]:
         values = table.column(j)
         if not names_quantity(name) and not np.any(values > np.floor(values)):
             yield name, group_labels(values)
+
+
+def check_time_column(column: Column) -> None:
+    if column.kind == "category":
+        raise InputError(
+            f"The time column {column.name!r} holds text such as {listed(column.levels[:2])}. "
+            "Write it as dates or numbers, or give --time rows (time=True) for the row order."
+        )
 
 
 def is_ordered(values: Floats) -> bool:

@@ -48,19 +48,6 @@ class Prepared:
     subjects: frozenset[object] = frozenset()
 
 
-def prepare(
-    source: Any, target: Any, options: TableOptions | None = None, n_jobs: int | None = None
-) -> Prepared:
-    """Read and check a file or a data frame. `target` is a column's name, or one value per row."""
-    return _review(source, target, options or TableOptions(), n_jobs, describe=True)
-
-
-def check_table(source: Any, target: Any, options: TableOptions | None = None) -> Prepared:
-    """Like `prepare`, but only for its findings: it computes no molecular features, which are
-    slow, and it accepts a table with no candidates."""
-    return _review(source, target, options or TableOptions(), None, describe=False)
-
-
 def check_held_out_file(path: PathLike) -> None:
     """Refuse a missing file before the first table's slow preparation."""
     with _about_held_out():
@@ -128,10 +115,8 @@ def _held_out(
 
 
 def _report_overlap(rows: Rows, roles: Roles, table: Table, prepared: Prepared) -> list[Finding]:
-    subjects, column = (
-        row_subjects(rows, roles, roles.group_column),
-        roles.group_column or roles.smiles,
-    )
+    subjects = row_subjects(rows, roles, roles.group_column)
+    column = roles.group_column or roles.smiles
     seen = np.array([subject in prepared.subjects for subject in subjects], dtype=bool)
     what = f"share their {column!r} with"
     if not seen.any():
@@ -144,16 +129,30 @@ def _report_overlap(rows: Rows, roles: Roles, table: Table, prepared: Prepared) 
     return [Finding("overlap", column, message)] if seen.any() else []
 
 
-def _review(
-    source: Any, wanted: Any, options: TableOptions, n_jobs: int | None, *, describe: bool
+def check_table(source: Any, target: Any, options: TableOptions | None = None) -> Prepared:
+    """Like `prepare`, but only for its findings."""
+    return prepare(source, target, options, describe=False)
+
+
+def prepare(
+    source: Any,
+    wanted: Any,
+    options: TableOptions | None = None,
+    n_jobs: int | None = None,
+    *,
+    describe: bool = True,
 ) -> Prepared:
+    """Read and check a file or a data frame. `wanted` names the target, or gives its values.
+
+    Unless `describe`, no molecular features are computed, and a table may have no candidates.
+    """
+    options = options or TableOptions()
     rows, roles = assign_roles(load_rows(source, wanted, options), source, options)
     target = read_target(rows.target_column, rows.target_values, options.task)
     table, molecules = rows.table, None
-    guessed = (
-        [report_task(target, bool(rows.target_column.levels))] if options.task == "auto" else []
-    )
-    findings = [*guessed, *report_tiny_classes(target), *roles.findings]
+    findings = [*report_tiny_classes(target), *roles.findings]
+    if options.task == "auto":
+        findings.insert(0, report_task(target, bool(rows.target_column.levels)))
     if roles.smiles is not None:
         molecules = plan_features(roles.smiles, options.recipe, (*table.names, target.name))
         findings += report_molecules(molecules, roles.compounds, rows, target)
@@ -166,7 +165,7 @@ def _review(
     read = [finding for finding in rows.findings if finding.column not in dropped]
     aside = sorted(review.set_aside, key=lambda one: table.position[one.name])
     if describe and not problem.table.n_columns:
-        advice = (one.finding.message for one in aside if one.holds_smiles and one.finding)
+        advice = (one.message for one in aside if one.holds_smiles)
         cure = next(advice, "Add columns, or bring one back with --keep.")
         names = f" Set aside: {listed(one.name for one in aside)}." if aside else ""
         raise InputError(f"No column is left to select from.{names} {cure}")

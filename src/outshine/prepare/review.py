@@ -43,15 +43,11 @@ class Review:
         self.groups, self.group_column = roles.groups, roles.group_column
 
     def run(self, dropped: Iterable[str], unnamed: Collection[str]) -> Problem:
-        named = {
-            "the structures": self.roles.smiles,
-            "the group": self.roles.group_column,
-            "the time": self.roles.time_column,
-        }
-        self._put_aside(Exclusion(name, role) for role, name in named.items() if name is not None)
+        roles = self.roles
+        self._give_roles(structures=roles.smiles, group=roles.group_column, time=roles.time_column)
         # Dropping a customer's ID does not make the customer's rows independent.
         keys = find_keys(self.profile, self.candidates & self.own)
-        self._put_aside(Exclusion(name, "dropped on request", identifies=False) for name in dropped)
+        self._put_aside(Exclusion(name, "dropped on request", "dropped") for name in dropped)
         self._choose_group(keys)
         self._put_aside(find_identifiers(self.profile, self.candidates & self.own, unnamed))
         suspects = find_suspects(self.profile, self.target, self.candidates)
@@ -69,7 +65,11 @@ class Review:
             if self.candidates[j] and aside.name not in self.forced:
                 self.candidates[j] = False
                 self.set_aside.append(aside)
-                self.findings += [aside.finding] if aside.finding else []
+                if aside.message:
+                    self.findings.append(Finding(aside.kind, aside.name, aside.message))
+
+    def _give_roles(self, **named: str | None) -> None:
+        self._put_aside(Exclusion(name, f"the {role}") for role, name in named.items() if name)
 
     def _choose_group(self, keys: list[CandidateKey]) -> None:
         if keys and keys[0].is_evident and self.groups is None and not self.roles.ungrouped:
@@ -78,7 +78,7 @@ class Review:
             self.findings.append(report_group(key))
             if key.is_label:
                 self.group_column = key.name
-                self._put_aside([Exclusion(key.name, "the group")])
+                self._give_roles(group=key.name)
         for key in keys:
             is_alias = self.groups is not None and divide_alike(key.labels, self.groups)
             if (key.is_evident and key.is_named) or (is_alias and key.is_label):
@@ -106,6 +106,5 @@ class Review:
             self.group_column = found.group_column
             self.findings = [f for f in self.findings if f.column != found.group_column]
         self.findings += found.findings
-        named = {"the group": found.group_column, "the time": found.time_column}
-        self._put_aside(Exclusion(name, role) for role, name in named.items() if name is not None)
+        self._give_roles(group=found.group_column, time=found.time_column)
         return found

@@ -8,12 +8,12 @@ import pandas as pd
 
 from outshine.chem.structures import Compound, scaffold_groups
 from outshine.core.arrays import Floats, Indices
-from outshine.core.errors import InputError, listed
+from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.data.dependence import group_labels
-from outshine.data.names import names_entity, names_key, names_thing
+from outshine.data.names import marks_key
 from outshine.data.problem import per_row
-from outshine.data.timing import is_ordered, read_moments
+from outshine.data.timing import check_time_column, is_ordered, read_moments
 from outshine.prepare.checks.entities import CandidateKey, report_group
 from outshine.prepare.molecules import read_structures
 from outshine.prepare.options import TableOptions
@@ -84,10 +84,10 @@ def _index_key(source: Any, rows: Rows) -> CandidateKey | None:
         return None
     keys = []
     for level, name in enumerate(map(str, source.index.names)):
-        if names_entity(name) or names_key(name) or names_thing(name):
+        if marks_key(name):
             labels = group_labels(pd.Series(source.index.get_level_values(level)[rows.origin]))
             size = len(labels) / (n_values := int(labels.max()) + 1)
-            keys.append(CandidateKey(name, labels, n_values, size, True, True, 0, 0))
+            keys.append(CandidateKey(name, labels, n_values, size, True, True))
     evident = (key for key in keys if key.size > 1 and key.is_evident)
     return min(evident, key=lambda key: key.n_values, default=None)
 
@@ -101,11 +101,7 @@ def _keyword(option: Any, words: tuple[str, ...], rows: Rows) -> str | None:
 
 def _dated(rows: Rows, name: str) -> Rows:
     column, values = rows.column(name)
-    if column.kind == "category":
-        raise InputError(
-            f"The time column {name!r} holds text such as {listed(column.levels[:2])}. Write it as "
-            "dates or numbers, or give --time rows if the rows are in time order."
-        )
+    check_time_column(column)
     if is_ordered(values):
         return rows  # an undated row's place says when it was
     return rows.without(np.isnan(values), "missing-time", name, f"the time {name!r} is missing")

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.data.dependence import group_labels
-from outshine.data.names import names_entity, names_key, names_quantity, names_thing
-from outshine.data.table import Column, Table
+from outshine.data.names import marks_key, names_entity, names_key, names_quantity
+from outshine.data.ranks import average_ranks
+from outshine.data.table import Table
 from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.identifiers import MOSTLY_DIFFERENT, holds_smiles, identifier
 from outshine.prepare.checks.profile import TableProfile
@@ -38,8 +38,8 @@ class CandidateKey:
     size: float
     is_named: bool
     is_label: bool
-    n_constant: int
-    n_telling: int
+    n_constant: int = 0
+    n_telling: int = 0
 
     @property
     def n_groups(self) -> int:
@@ -149,18 +149,13 @@ def _suspects(profile: TableProfile, eligible: Mask) -> list[tuple[int, bool]]:
     table = profile.table
     roomy = profile.high >= profile.low + MIN_VALUES - 1
     coded = np.flatnonzero(eligible & roomy & (table.categorical | profile.whole))
-    named = [int(j) for j in coded if _is_marked(table.columns[j])]
+    named = [int(j) for j in coded if marks_key(table.names[j]) or holds_smiles(table.columns[j])]
     texts = coded[table.categorical[coded]]
     numbers = coded[~table.categorical[coded]]
     measures = np.flatnonzero(eligible & (profile.low < profile.high) & ~table.categorical)
     # Keys stand at a table's edges; one that is far inside a wide table is found by its name.
     others = [*_ends(texts), *_ends(numbers), *_ends(measures)]
     return [(j, j in named) for j in dict.fromkeys([*named[:MAX_SUSPECTS], *others])]
-
-
-def _is_marked(column: Column) -> bool:
-    name = column.name
-    return names_key(name) or names_entity(name) or names_thing(name) or holds_smiles(column)
 
 
 def _ends(columns: Indices) -> list[int]:
@@ -234,5 +229,5 @@ def _constancy(here: Floats, there: Floats) -> tuple[Mask, Mask]:
 
 def _follows(by_value: Floats) -> Mask:
     """Mark columns that move smoothly with the key, as a unit conversion or a yearly index does."""
-    ranks = np.nan_to_num(rankdata(by_value, axis=0, nan_policy="omit"), nan=len(by_value) / 2)
+    ranks = np.nan_to_num(average_ranks(by_value), nan=len(by_value) / 2)
     return np.mean(np.diff(ranks, axis=0) ** 2, axis=0) < ranks.var(axis=0)

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
-from outshine.core.findings import Finding
-
 
 @dataclass(frozen=True)
 class Exclusion:
-    """`reason` completes "Set aside: ...". `identifies` marks columns that `apply` carries."""
+    """`reason` completes "Set aside: ...". A finding of this `kind` gives the `message`, if any."""
 
     name: str
     reason: str
-    finding: Finding | None = None
-    identifies: bool = True
+    kind: str = "role"
+    message: str = ""
     holds_smiles: bool = False
+
+    @property
+    def identifies(self) -> bool:
+        """Whether the column says which row is which, so that `apply` carries it along."""
+        return self.kind in ("role", "identifier")

@@ -6,9 +6,8 @@ from collections.abc import Collection
 import numpy as np
 
 from outshine.core.arrays import Floats, Mask
-from outshine.core.findings import Finding
 from outshine.data.names import names_counter, names_entity, names_key, names_quantity
-from outshine.data.table import Column
+from outshine.data.table import Column, Table
 from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.profile import TableProfile
 
@@ -27,22 +26,15 @@ def find_identifiers(
     profile: TableProfile, eligible: Mask, unnamed: Collection[str]
 ) -> list[Exclusion]:
     table = profile.table
-    found = []
-    for j in np.flatnonzero(eligible & (table.categorical | profile.whole)).tolist():
-        column = table.columns[j]
-        if column.kind == "category":
-            aside = _text(column, table.column(j)) if len(column.levels) >= 5 else None
-        else:
-            aside = _number(profile, j, column.name in unnamed)
-        if aside:
-            found.append(aside)
-    return found
+    found = (
+        _text(table, j) if table.categorical[j] else _number(profile, j, table.names[j] in unnamed)
+        for j in np.flatnonzero(eligible & (table.categorical | profile.whole)).tolist()
+    )
+    return [exclusion for exclusion in found if exclusion]
 
 
 def holds_smiles(column: Column) -> bool:
     """Judged by spelling, so that it needs no RDKit."""
-    if column.kind != "category":
-        return False
     texts = _some_levels(column)
     spelled = [text for text in texts if _SMILES.fullmatch(text)]
     branched = sum(bool(_BRANCH_OR_RING.search(text)) for text in spelled)
@@ -54,20 +46,21 @@ def identifier(name: str, because: str) -> Exclusion:
         f"{name!r} is set aside as an identifier: {because}. If it is a real measurement, "
         "name it with --keep."
     )
-    return Exclusion(name, f"an identifier: {because}", Finding("identifier", name, message))
+    return Exclusion(name, f"an identifier: {because}", "identifier", message)
 
 
 def _some_levels(column: Column) -> list[str]:
     return [text.strip() for text in column.levels[:: max(1, len(column.levels) // 100)]]
 
 
-def _text(column: Column, codes: Floats) -> Exclusion | None:
+def _text(table: Table, j: int) -> Exclusion | None:
+    if len((column := table.columns[j]).levels) < 5:
+        return None
+    codes = table.column(j)
     name, present = column.name, codes[~np.isnan(codes)]
     n_values = np.count_nonzero(np.bincount(present.astype(np.intp)))
-    if n_values < 5:
-        return None
     many = n_values >= MIN_VALUES
-    unique = n_values == len(present) and 2 * n_values > len(codes)
+    unique = 5 <= n_values == len(present) and 2 * n_values > len(codes)
     different = unique or (many and n_values > MOSTLY_DIFFERENT * len(present))
     count = f"{n_values:,} different texts in {len(present):,} rows"
     if different and holds_smiles(column):
@@ -75,16 +68,14 @@ def _text(column: Column, codes: Floats) -> Exclusion | None:
             f"{name!r} holds SMILES and is set aside as an identifier. To select among molecular "
             f"descriptors computed from it, give --smiles {name!r}."
         )
-        finding = Finding("identifier", name, message)
-        return Exclusion(name, "an identifier: SMILES", finding, holds_smiles=True)
+        return Exclusion(name, "an identifier: SMILES", "identifier", message, holds_smiles=True)
     wordy = np.mean([len(text.split()) for text in _some_levels(column)]) >= 5
     if wordy and (different or (many and n_values > 0.3 * len(present))):
         message = (
             f"{name!r} is set aside as free text: {count}. Turn it into numbers or a few "
             "categories first, or name it with --keep."
         )
-        finding = Finding("free-text", name, message)
-        return Exclusion(name, f"free text: {count}", finding, identifies=False)
+        return Exclusion(name, f"free text: {count}", "free-text", message)
     return identifier(name, count) if different else None
 
 

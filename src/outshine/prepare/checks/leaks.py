@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 from scipy.special import gammaln
-from scipy.stats import rankdata
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import listed
 from outshine.core.findings import Finding
 from outshine.data.dependence import first_rows
+from outshine.data.ranks import average_ranks
 from outshine.data.target import Classes, Target
 from outshine.prepare.checks.profile import TableProfile, draw_rows
 
@@ -91,7 +91,7 @@ def _neighbour_scores(block: Floats, target: Target) -> tuple[Floats, Floats]:
     paired = np.arange(n_rows - 1) < n_pairs[:, None]
     n_pairs = np.maximum(n_pairs, 1)
     if not isinstance(target, Classes):
-        ranks = rankdata(target.values)
+        ranks = average_ranks(target.values)
         jumps = np.sum(np.diff(ranks[order], axis=1) ** 2, axis=1, where=paired)
         explained = 1 - jumps / n_pairs / max(2 * ranks.var(), 1e-9)
         return explained * paired[:, 0], np.zeros(n_columns)
@@ -111,7 +111,7 @@ def _gap_scores(gaps: Mask, target: Target) -> Floats:
     n_rows, n_gaps = len(gaps), gaps.sum(axis=0)
     n_filled = n_rows - n_gaps
     if not isinstance(target, Classes):
-        above = rankdata(target.values) @ gaps - n_gaps * (n_gaps + 1) / 2
+        above = average_ranks(target.values) @ gaps - n_gaps * (n_gaps + 1) / 2
         scores = np.abs(2 * above / np.maximum(n_gaps * n_filled, 1) - 1)
     else:
         scores = np.zeros(gaps.shape[1])

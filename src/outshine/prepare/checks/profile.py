@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import listed
@@ -55,10 +56,7 @@ def draw_rows(target: Target, size: int) -> Indices:
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(target.values))
     if isinstance(target, Classes) and len(rows) > size:
-        codes = target.codes[rows]
-        by_class = np.argsort(codes, kind="stable")
-        turn = np.empty(len(rows), dtype=np.intp)
-        turn[by_class] = np.arange(len(rows)) - np.searchsorted(codes[by_class], codes[by_class])
+        turn = pd.Series(rows).groupby(target.codes[rows]).cumcount().to_numpy()
         quota = size // (4 * len(target.classes))
         return rng.permutation(rows[np.argsort(turn >= quota, kind="stable")[:size]])
     return rows[:size]
@@ -78,12 +76,8 @@ def report_blanks(profile: TableProfile, candidates: Mask) -> list[Finding]:
 
 def _blank(kind: str, names: list[str]) -> Finding:
     if len(names) == 1:
-        message = f"{names[0]!r} is {kind}, so it cannot be selected. It does no harm."
-        return Finding(kind, names[0], message)
-    message = (
-        f"{len(names):,} columns are {kind}, so they cannot be selected: {listed(names)}. "
-        "They do no harm."
-    )
+        return Finding(kind, names[0], f"{names[0]!r} is {kind}, so it cannot be selected.")
+    message = f"{len(names):,} columns are {kind}, so they cannot be selected: {listed(names)}."
     return Finding(kind, None, message)
 
 

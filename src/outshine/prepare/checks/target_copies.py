@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
-from outshine.core.findings import Finding
 from outshine.data.target import Classes, Target
 from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.leaks import log_arrangements, surprise_needed
@@ -26,21 +25,20 @@ def find_target_copies(
     profile: TableProfile, target: Target, suspects: Indices, groups: Indices | None
 ) -> list[Exclusion]:
     bar, table = surprise_needed(profile), profile.table
-    sampled = target.take(profile.rows)
-    found = []
-    for j in suspects:
-        is_text = bool(table.categorical[j])
-        if _is_copy(profile.sample.column(j), is_text, sampled, None, bar) and _is_copy(
-            table.column(j), is_text, target, groups, bar
-        ):
-            name = table.names[j]
-            message = (
-                f"{name!r} is set aside as a leak: it is the target {target.name!r} under another "
-                "name, scale or spelling. If it is a real predictor, name it with --keep."
-            )
-            finding = Finding("leak", name, message)
-            found.append(Exclusion(name, "a copy of the target", finding, identifies=False))
-    return found
+    # The sample rules most suspects out without reading all their rows.
+    views = ((profile.sample, target.take(profile.rows), None), (table, target, groups))
+    return [
+        Exclusion(name := table.names[j], "a copy of the target", "leak", _message(name, target))
+        for j in suspects
+        if all(_is_copy(t.column(j), t.categorical[j], y, g, bar) for t, y, g in views)
+    ]
+
+
+def _message(name: str, target: Target) -> str:
+    return (
+        f"{name!r} is set aside as a leak: it is the target {target.name!r} under another name, "
+        "scale or spelling. If it is a real predictor, name it with --keep."
+    )
 
 
 def _is_copy(
