@@ -62,12 +62,9 @@ class JoinedStore:
 
     def read(self, rows: Indices | None, columns: Indices) -> Floats:
         block = np.empty((self.left.n_rows if rows is None else len(rows), len(columns)), order="F")
-        is_left = columns < self.left.n_columns
-        if is_left.any():
-            block[:, is_left] = self.left.take(rows, columns[is_left]).read()
-        if not is_left.all():
-            right_columns = columns[~is_left] - self.left.n_columns
-            block[:, ~is_left] = self.right.take(rows, right_columns).read()
+        for part, places in ((self.left, columns), (self.right, columns - self.left.n_columns)):
+            if (inside := (places >= 0) & (places < part.n_columns)).any():
+                block[:, inside] = part.take(rows, places[inside]).read()
         return block
 
 

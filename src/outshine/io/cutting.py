@@ -62,7 +62,8 @@ class ColumnExtract:
 
     def take(self, names: Sequence[str]) -> "ColumnExtract":
         """Keep these columns, in this order, each once."""
-        return replace(self, columns={name: self.columns[name] for name in names})
+        columns = {name: self.columns[name] for name in names}
+        return replace(self, columns=columns, spelled=self.spelled & set(names))
 
     def to_bytes(self, path: PathLike) -> bytes:
         """Return the content for a file of this name, to pass to `write_files`."""
@@ -72,28 +73,19 @@ class ColumnExtract:
             pq.write_table(self._typed(), sink)
             return sink.getvalue()
         separator = "\t" if ".tsv" in ending else ";" if self.separator == ";" else ","
-        content = self._delimited(separator)
-        return gzip.compress(content, 6, mtime=0) if ending.endswith(".gz") else content
-
-    def _typed(self) -> pa.Table:
-        return pa.table(
-            {
-                name: _numbers_if_exact(cells, self.decimal) if name in self.spelled else cells
-                for name, cells in self.columns.items()
-            }
-        )
-
-    def _delimited(self, separator: str) -> bytes:
         content = io.BytesIO()
         text = io.TextIOWrapper(content, "utf-8", newline="")
         writer = csv.writer(text, delimiter=separator)
         writer.writerow(map(neutralised, self.columns))
-        step = max(64, CHUNK_CELLS // max(1, len(self.columns)))
-        for start in range(0, self.n_rows, step):
-            part = [self._cells(cells.slice(start, step)) for cells in self.columns.values()]
-            writer.writerows(zip(*part, strict=True))
+        for batch in pa.table(self.columns).to_batches(CHUNK_CELLS // len(self.columns) + 64):
+            writer.writerows(zip(*map(self._cells, batch.columns), strict=True))
         text.flush()
-        return content.getvalue()
+        packed = ending.endswith(".gz")
+        return gzip.compress(content.getvalue(), 6, mtime=0) if packed else content.getvalue()
+
+    def _typed(self) -> pa.Table:
+        typed = {name: _numbers_if_exact(self.columns[name], self.decimal) for name in self.spelled}
+        return pa.table({**self.columns, **typed})
 
     def _cells(self, cells: Any) -> list[str]:
         text = _text(cells).fill_null("")
@@ -143,12 +135,12 @@ def match_names(
     alike: dict[str, list[int]] = {}
     for j, name in enumerate(names):
         if name not in wanted:
-            alike.setdefault(_folded(name), []).append(j)
+            alike.setdefault(name.strip().casefold(), []).append(j)
     found = {}
     for name in wanted:
         if name in exact:
             found[name] = exact[name]
-        elif len(fitting := alike.pop(_folded(name), [])) == 1:
+        elif len(fitting := alike.pop(name.strip().casefold(), [])) == 1:
             found[name] = fitting[0]
     if missing := [name for name in needed if name not in found]:
         raise InputError(
@@ -156,10 +148,6 @@ def match_names(
             "Add them, or give them the names they had when they were selected."
         )
     return found
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 def _text(cells: Any) -> pa.Array:

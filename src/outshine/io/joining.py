@@ -1,139 +1,90 @@
 """Taking the target from a second table, matched on an identifier."""
 
 import hashlib
-import re
-from collections import Counter
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from outshine.core.arrays import Mask
-from outshine.core.errors import InputError, find_name, listed
+from outshine.core.errors import InputError, listed
 from outshine.core.findings import Finding
+from outshine.data.convert import as_text
 from outshine.data.table import Table
 from outshine.io.source_table import SourceTable
 
-Keys: TypeAlias = list[str | None]
-
 
 def join_target(
-    opened: SourceTable, other: SourceTable, target: str, on: str | None = None
+    first: SourceTable, other: SourceTable, target: str, on: str | None = None
 ) -> SourceTable:
-    """Add `other`'s target to `opened`, whose rows all stay, in order; unmatched ones get a gap.
+    """Add `other`'s target to `first`, whose rows all stay, in order; unmatched ones get a gap.
 
     By default the identifier is the one column that both have and that tells `other`'s rows apart.
     """
-    target = find_name(target, other.table.position, f"column in {other.name} called")
-    if target in opened.table.position:
+    if (target := other.find(target)) in first.table.position:
         raise InputError(
-            f"{target!r} is in both {opened.name} and {other.name}. Remove it from the first, "
+            f"{target!r} is in both {first.name} and {other.name}. Remove it from the first, "
             "or leave out the second file."
         )
-    left, right = _identifiers(opened, other, target, on)
-    left_keys, right_keys = _keys(opened, left), _keys(other, right)
-    if _kind(opened, left) != _kind(other, right):
-        left_keys, right_keys = _unpadded(left_keys), _unpadded(right_keys)
-    values = other.table.column(other.table.position[target])
-    row_of = _rows_by_key(other, right, right_keys, values.tolist())
-    rows = np.array([row_of.get(key, -1) for key in left_keys])
-    if (rows < 0).all():
+    on = on or _identifier(first, other, target)
+    key = first.find(on)
+    ours, theirs = _keys(first, key), _keys(other, other.find(on)).dropna()
+    column, values = other.column(target)
+    distinct = pd.DataFrame({"key": theirs, "value": values[theirs.index]}).drop_duplicates()["key"]
+    if len(twice := distinct[distinct.duplicated(keep=False)].sort_values(kind="stable")):
         raise InputError(
-            f"No value of {left!r} in {opened.name} ({listed(left_keys[:3])}) is in {other.name} "
-            f"({listed(right_keys[:3])}). Name the identifier that they share with --on."
+            f"{on} {twice.iloc[0]!r} has two different targets in {other.name} "
+            f"({' and '.join(map(other.place, twice.index[:2]))}). Keep one, or name another "
+            "identifier with --on."
         )
-    column = other.table.columns[other.table.position[target]]
-    joined = Table.of(np.where(rows < 0, np.nan, values[rows])[:, None], [column])
+    if first.column(key)[0].kind != other.column(other.find(on))[0].kind:
+        ours, distinct = _unpadded(ours), _unpadded(distinct)
+    rows = pd.Index(distinct).get_indexer(ours)
+    if (unmatched := rows < 0).all():
+        raise InputError(
+            f"No value of {key!r} in {first.name} ({listed(ours[:3])}) is in {other.name} "
+            f"({listed(theirs[:3])}). Name the identifier that they share with --on."
+        )
+    message = f"Took {target!r} from {other.name}, matching rows on {key!r}."
+    if unmatched.any():
+        message += (
+            f" {unmatched.sum():,} of {len(rows):,} rows have no match there and so no "
+            f"target, the first at {first.place(int(unmatched.argmax()))}."
+        )
+    joined = Table.of(np.append(values[distinct.index], np.nan)[rows, None], [column])
     inherited = [f for f in other.findings if f.column in (target, None)]
+    inherited = [replace(f, message=f"{other.name}: {f.message}") for f in inherited]
     return replace(
-        opened,
-        table=opened.table.join(joined),
-        sha256=hashlib.sha256((opened.sha256 + other.sha256).encode()).hexdigest(),
-        findings=(
-            *opened.findings,
-            *(replace(f, message=f"{other.name}: {f.message}") for f in inherited),
-            Finding("joined", left, _summary(opened, other, target, left, rows < 0)),
-        ),
-        censored={**opened.censored, **{n: c for n, c in other.censored.items() if n == target}},
+        first,
+        table=first.table.join(joined),
+        sha256=hashlib.sha256((first.sha256 + other.sha256).encode()).hexdigest(),
+        findings=(*first.findings, *inherited, Finding("joined", key, message)),
+        censored={**first.censored, **{n: c for n, c in other.censored.items() if n == target}},
     )
 
 
-def _identifiers(
-    opened: SourceTable, other: SourceTable, target: str, on: str | None
-) -> tuple[str, str]:
-    if on is not None:
-        return (
-            find_name(on, opened.table.position, f"column in {opened.name} called"),
-            find_name(on, other.table.position, f"column in {other.name} called"),
-        )
-    ours = {name.casefold(): name for name in opened.table.names}
-    shared = [
-        name
-        for name in other.table.names
-        if name != target and name.casefold() in ours and not _is_row_counter(other, name)
-    ]
-    if len(shared) > 1:
-        shared = [name for name in shared if _is_unique(_keys(other, name))] or shared
+def _identifier(first: SourceTable, other: SourceTable, target: str) -> str:
+    ours = {name.casefold() for name in first.table.names}
+    shared = [name for name in other.table.names if name != target and name.casefold() in ours]
+    shared = [name for name in shared if not _is_row_counter(other, name)]
+    shared = [name for name in shared if _keys(other, name).dropna().is_unique] or shared
     if len(shared) != 1:
         found = f"could be matched on {listed(shared)}" if shared else "share no identifier"
-        raise InputError(f"{opened.name} and {other.name} {found}. Name the column with --on.")
-    name = shared[0]
-    return name if name in opened.table.position else ours[name.casefold()], name
+        raise InputError(f"{first.name} and {other.name} {found}. Name the column with --on.")
+    return shared[0]
 
 
 def _is_row_counter(opened: SourceTable, name: str) -> bool:
     """An unnamed 0, 1, 2 is only the order that the rows were saved in."""
-    if name not in opened.unnamed or _kind(opened, name) != "number":
-        return False
-    return bool(np.all(np.diff(opened.table.column(opened.table.position[name])) == 1))
+    column, values = opened.column(name)
+    return name in opened.unnamed and not column.levels and bool(np.all(np.diff(values) == 1))
 
 
-def _is_unique(keys: Keys) -> bool:
-    return all(count == 1 for key, count in Counter(keys).items() if key is not None)
+def _keys(opened: SourceTable, name: str) -> pd.Series:
+    table = opened.table.take(columns=np.array([opened.table.position[name]]))
+    return as_text(table.to_pandas()[name]).to_pandas().astype(object)
 
 
-def _kind(opened: SourceTable, name: str) -> str:
-    return opened.table.columns[opened.table.position[name]].kind
-
-
-def _keys(opened: SourceTable, name: str) -> Keys:
-    j = opened.table.position[name]
-    levels, values = opened.table.columns[j].levels, opened.table.column(j).tolist()
-    return [
-        None if value != value else levels[int(value)] if levels else repr(value).removesuffix(".0")
-        for value in values
-    ]
-
-
-def _unpadded(keys: Keys) -> Keys:
+def _unpadded(keys: pd.Series) -> pd.Series:
     """Match 007 with the 7 that a spreadsheet made of it, unless that would merge two keys."""
-    bare = [key and re.sub(r"^0+(?=\d+$)", "", key) for key in keys]
-    return bare if len(set(bare)) == len(set(keys)) else keys
-
-
-def _rows_by_key(
-    other: SourceTable, name: str, keys: Keys, targets: list[float]
-) -> dict[str | None, int]:
-    row_of: dict[str | None, int] = {}
-    for row, key in enumerate(keys):
-        if key is not None:
-            first = row_of.setdefault(key, row)
-            if first != row and repr(targets[first]) != repr(targets[row]):
-                raise InputError(
-                    f"{name} {key!r} has two different targets in {other.name} "
-                    f"({other.place(first)} and {other.place(row)}). Keep one, or name another "
-                    "identifier with --on."
-                )
-    return row_of
-
-
-def _summary(
-    opened: SourceTable, other: SourceTable, target: str, key: str, unmatched: Mask
-) -> str:
-    message = f"Took {target!r} from {other.name}, matching rows on {key!r}."
-    if unmatched.any():
-        message += (
-            f" {unmatched.sum():,} of {len(unmatched):,} rows have no match there and so no "
-            f"target, the first at {opened.place(int(unmatched.argmax()))}."
-        )
-    return message
+    bare = keys.str.replace(r"^0+(\d+)$", r"\1", regex=True)
+    return bare if bare.nunique() == keys.nunique() else keys

@@ -1,7 +1,5 @@
 """Numbers such as -999 that instruments and surveys write in place of a gap."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from outshine.core.arrays import Floats, Mask
@@ -16,21 +14,8 @@ _SIGNED_CODES = np.concatenate([_CODES, -_CODES, [-9]])
 SENTINEL_CODES = np.union1d(_SIGNED_CODES, _SIGNED_CODES.astype(np.float32))
 
 
-@dataclass(frozen=True)
-class _Ends:
-    """One end of each column: its value, the rows that have it, and how far off it lies.
-
-    `distance` is the step to the next value, as a multiple of the range of all the others.
-    """
-
-    value: Floats
-    count: Floats
-    distance: Floats
-    lone_negative: Mask
-
-    @property
-    def far(self) -> Mask:
-        return np.isfinite(self.distance) & ((self.distance > 1) | self.lone_negative)
+SIMILAR = 0.35  # extremes within this share of each other are of about one size
+CLOSE = 0.25  # an extreme within this distance is a cap that other values run up to
 
 
 def could_be_sentinel(values: Floats) -> Mask:
@@ -48,13 +33,13 @@ def find_sentinels(table: Table, suspects: Mask) -> tuple[dict[float, Mask], lis
     measured = np.concatenate([[_lowest(block), _lowest(-block)] for _, block in blocks], axis=2)
     masks, findings = {}, []
     for sign, (value, count, distance, following) in zip((1, -1), measured, strict=True):
-        ends = _Ends(sign * value, count, distance, (value <= -99) & (following >= 0) & (sign > 0))
-        for number in np.unique(ends.value[ends.far & could_be_sentinel(ends.value)]).tolist():
-            marked = (ends.value == number) & (ends.far | (ends.distance > 0.25))
+        is_lone_negative = (value <= -99) & (following >= 0) & (sign > 0)
+        far, ends = np.isfinite(distance) & ((distance > 1) | is_lone_negative), sign * value
+        for number in np.unique(ends[far & could_be_sentinel(ends)]).tolist():
+            marked = (ends == number) & (far | (distance > CLOSE))
             names = [part.names[j] for j in np.flatnonzero(marked)]
-            if _is_evident(number, ends):
-                masks[number] = np.zeros(table.n_columns, dtype=bool)
-                masks[number][suspects] = marked
+            if _is_evident(number, ends, far, marked):
+                masks[number] = np.isin(table.names, names)
                 findings.append(_read_as_missing(number, int(count[marked].sum()), names))
             elif len(names) == 1 and abs(number) >= 999 and number in SENTINEL_CODES:
                 findings.append(_left_in(number, int(count[marked].sum()), names[0]))
@@ -62,6 +47,10 @@ def find_sentinels(table: Table, suspects: Mask) -> tuple[dict[float, Mask], lis
 
 
 def _lowest(block: Floats) -> Floats:
+    """Return each column's least value, its count, its distance and the next value.
+
+    The distance is the step to the next value, as a multiple of the range of all the others.
+    """
     finite = np.isfinite(block)
     lowest = np.min(block, axis=0, where=finite, initial=np.inf)
     following = np.min(block, axis=0, where=finite & (block > lowest), initial=np.inf)
@@ -73,15 +62,12 @@ def _lowest(block: Floats) -> Floats:
     return np.array([lowest, np.sum(block == lowest, axis=0), distance, following])
 
 
-def _is_evident(number: float, ends: _Ends) -> bool:
+def _is_evident(number: float, ends: Floats, far: Mask, marked: Mask) -> bool:
     """Heavy tails share an extreme by chance, but no more often than they reach its neighbours."""
-    same = ends.value == number
-    n_far = np.sum(same & ends.far)
-    n_clipped = np.sum(same & ~ends.far & (ends.distance <= 0.25))
-    with np.errstate(over="ignore"):
-        ratio = ends.value / number
-    n_neighbours = np.sum(~same & ends.far & (ratio > 0.7) & (ratio < 1.4))
-    return bool(n_far >= 2 and n_far > n_neighbours and n_far >= n_clipped)
+    same = ends == number
+    n_far, n_capped = np.sum(same & far), np.sum(same & ~marked)
+    n_neighbours = np.sum(~same & far & (np.abs(ends - number) < SIMILAR * abs(number)))
+    return bool(n_far >= 2 and n_far > n_neighbours and n_far >= n_capped)
 
 
 def _read_as_missing(number: float, n_cells: int, names: list[str]) -> Finding:

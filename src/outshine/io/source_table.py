@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from outshine.core.arrays import Indices
+from outshine.core.arrays import Floats, Indices
+from outshine.core.errors import find_name
 from outshine.core.findings import Finding
 from outshine.data.convert import is_placeholder
-from outshine.data.table import Table
+from outshine.data.table import Column, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,13 @@ class SourceTable:
     def unnamed(self) -> tuple[str, ...]:
         """The names made up for columns without one."""
         return tuple(filter(is_placeholder, self.table.names))
+
+    def find(self, wanted: str) -> str:
+        return find_name(wanted, self.table.position, f"column in {self.name} called")
+
+    def column(self, name: str) -> tuple[Column, Floats]:
+        position = self.table.position[name]
+        return self.table.columns[position], self.table.column(position)
 
     def place(self, row: int) -> str:
         """Say where a row is, as in "line 7"."""

@@ -16,17 +16,13 @@ MAX_LEVELS = 50
 def merge_spellings(column: Column, codes: Floats) -> tuple[Column, Floats, list[Finding]]:
     """Give each word its commonest spelling, in a column of a few words."""
     levels = column.levels
-    if len(levels) > MAX_LEVELS:
-        return column, codes, []
-    words = [_word(level) for level in levels]
+    words = [_word(level) for level in levels] if len(levels) <= MAX_LEVELS else levels
     if len(set(words)) == len(levels):
         return column, codes, []
-    filled = ~np.isnan(codes)
-    old = codes[filled].astype(np.intp)
-    usual = {words[k]: levels[k] for k in np.argsort(np.bincount(old), kind="stable")}
+    old = np.nan_to_num(codes, nan=-1).astype(np.intp)
+    usual = {words[k]: levels[k] for k in np.argsort(np.bincount(old[old >= 0]), kind="stable")}
     kept = sorted(usual.values())
-    merged = np.full(len(codes), np.nan)
-    merged[filled] = np.array([kept.index(usual[word]) for word in words])[old]
+    merged = np.array([*(kept.index(usual[word]) for word in words), np.nan])[old]
     rare = [k for k, level in enumerate(levels) if level not in kept]
     message = (
         f"In {column.name!r}, {listed(levels[k] for k in rare)} was read as "
