@@ -94,5 +94,5 @@ def test_refusals():
         StabilitySelector(Lasso()).fit(X, y)
     with pytest.raises(InputError, match="threshold"):
         StabilitySelector(threshold=0.5).fit(X, y)
-    with pytest.raises(InputError, match="takes no sample_weight"):
+    with pytest.raises(InputError, match="takes no sample weights"):
         StabilitySelector(SelectKBest()).fit(X, y, sample_weight=np.ones(200))

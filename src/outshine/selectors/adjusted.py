@@ -1,10 +1,9 @@
 """Adjusted importance: each column against its own shadow, tree by tree."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, check_choice, check_count, check_number
@@ -12,14 +11,12 @@ from outshine.core.parallel import run_tasks
 from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
-from outshine.forest.forest import bootstrap_draws
-from outshine.forest.trees import Settings, TrainingSet
+from outshine.forest.presets import bagged_extra_tree_settings, extra_tree_settings
 from outshine.importance.rounds import Plan, Source
 from outshine.importance.sources import make_source
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import UNCALIBRATED, calibrated, run_shadow_test
-from outshine.selectors.hit_counting import fewest_rows_to_split
 from outshine.stats.bootstrap import bootstrap_means
 
 N_TREES = 100
@@ -35,27 +32,64 @@ class AdjustedImportanceSelector(RowAwareSelector):
 
     Parameters
     ----------
-    estimator : a model with the importance asked for, or None for the built-in extra trees. Only
-        a scikit-learn forest's gain comes tree by tree; otherwise each permutation is one draw.
-    task : "auto", "regression" or "classification". An estimator decides it.
-    n_permutations : shuffles in each pass.
-    n_bootstraps : resamples of the trees.
-    threshold : the largest share of bootstrap means at or below zero that a kept column may have.
-    aggregate : "average" takes each tree's mean over the permutations; "stack" keeps them all.
-    normalize : scale each tree's adjusted importances so that their magnitudes sum to 1.
-    max_iter : the most passes, or None for as many as it takes.
-    alpha : the shadow test's false discovery rate.
-    importance : "gain", "permutation" or "shap".
-    calibrate : False gives the published procedure, which is heuristic.
-    time : the column that orders the rows, or True if they are in time order already.
+    estimator : estimator, optional
+        Stands in for the built-in extra trees, and decides the task. Only a scikit-learn forest's
+        gain comes tree by tree; otherwise each permutation is one draw.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    n_permutations : int, default=10
+        Shuffles in each pass.
+    n_bootstraps : int, default=1000
+        Resamples of the trees.
+    threshold : float, default=0.0
+        The largest share of bootstrap means at or below zero that a kept column may have.
+    aggregate : {"average", "stack"}, default="average"
+        Take each tree's mean over the permutations, or keep them all.
+    normalize : bool, default=False
+        Scale each tree's adjusted importances so that their magnitudes sum to 1.
+    max_iter : int, optional
+        The most passes; by default as many as it takes.
+    alpha : float, default=0.05
+        The shadow test's false discovery rate.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
+    importance : {"gain", "permutation", "shap"}, default="gain"
+        What is measured. For a linear model, "gain" is the size of a standardised coefficient.
+    calibrate : bool, default=True
+        Require the shadow test too. False gives the published procedure, which is heuristic.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    n_jobs : int, optional
+        Threads, or -1 for all. The result does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
-    importances_, deviations_ : the mean and standard deviation of each column's bootstrap means.
-    bootstrap_distribution_ : those means, `[bootstrap, column]`, from the column's last pass.
-    negative_rates_ : their share at or below zero.
-    kept_per_pass_ : how many columns each pass kept.
-    n_iter_ : the passes made.
+    importances_, deviations_ : ndarray
+        The mean and standard deviation of each column's bootstrap means.
+    bootstrap_distribution_ : ndarray
+        Those means, `[bootstrap, column]`, from the column's last pass.
+    negative_rates_ : ndarray
+        Their share at or below zero.
+    kept_per_pass_ : list of int
+        How many columns each pass kept.
+    n_iter_ : int
+        The passes made.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import AdjustedImportanceSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = AdjustedImportanceSelector(n_permutations=3, random_state=0).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -126,7 +160,8 @@ class AdjustedImportanceSelector(RowAwareSelector):
     def _run_passes(self, problem: Problem, rng: np.random.Generator) -> Indices:
         """Set the fitted attributes, and return the last pass that each column took part in."""
         n_trees = N_TREES if self.estimator is None else None
-        trees = _bagged_extra_trees if self.importance == "permutation" else _extra_trees
+        bagged = self.importance == "permutation"
+        trees = bagged_extra_tree_settings if bagged else extra_tree_settings
         source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs, trees)
         n_columns = problem.table.n_columns
         self.importances_, self.deviations_, self.negative_rates_ = np.empty((3, n_columns))
@@ -150,9 +185,9 @@ class AdjustedImportanceSelector(RowAwareSelector):
 
     def _adjusted(self, source: Source, columns: Indices, rng: np.random.Generator) -> Floats:
         """Return one pass's `[tree, column]`."""
-        shared = Pass(source, Plan(columns, "separately"), draw_seed(rng), self.normalize)
+        permute = partial(_permute, Plan(columns, "separately"), draw_seed(rng), self.normalize)
         seeds = draw_seeds(rng, self.n_permutations)
-        parts = run_tasks(_permute, shared, seeds, self.n_jobs, "Permutations")
+        parts = run_tasks(permute, source, seeds, self.n_jobs, "Permutations")
         if self.aggregate == "average" and min(map(len, parts)) > 1:
             return sum(parts[1:], parts[0].astype(np.float64)) / len(parts)
         if sum(map(len, parts)) == 1:
@@ -174,33 +209,10 @@ class AdjustedImportanceSelector(RowAwareSelector):
             check_choice(name, getattr(self, name), (True, False))
 
 
-@dataclass(frozen=True, eq=False)
-class Pass:
-    source: Source
-    plan: Plan
-    tree_seed: int
-    normalize: bool
-
-
-def _permute(shared: Pass, seed: int) -> NDArray[np.float32]:
-    real, shadow = shared.source.draw_trees(seed, shared.tree_seed, shared.plan)
+def _permute(plan: Plan, tree_seed: int, normalize: bool, source: Source, seed: int) -> Floats:
+    real, shadow = source.draw_trees(seed, tree_seed, plan)
     adjusted = real - shadow
-    if shared.normalize:
+    if normalize:
         totals = np.abs(adjusted).sum(axis=1, keepdims=True)
         adjusted /= np.where(totals > 0, totals, 1.0)
     return adjusted.astype(np.float32)
-
-
-def _extra_trees(sample: TrainingSet) -> Settings:
-    n_columns, n_rows = sample.codes.shape
-    return Settings(
-        n_candidates=round(n_columns**0.5),
-        n_draws=0,
-        min_rows_to_split=fewest_rows_to_split(n_rows),
-        random_cuts=True,
-    )
-
-
-def _bagged_extra_trees(sample: TrainingSet) -> Settings:
-    """Permutation needs rows that a tree has not seen."""
-    return _extra_trees(sample)._replace(n_draws=bootstrap_draws(sample))

@@ -10,44 +10,79 @@ from outshine.core.errors import check_choice, check_count, check_number
 from outshine.core.seeds import RandomState, as_generator, draw_seed
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
+from outshine.forest.presets import boruta_settings, boruta_tree_count
 from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import run_shadow_test
-from outshine.selectors.hit_counting import HitCounter, count_trees, decide, shallow_trees
+from outshine.selectors.hit_counting import HitCounter, decide
 
 
 class BorutaSelector(RowAwareSelector):
     """Keep the columns that outdo their shuffled copies round after round.
 
     Each round shuffles every column on its own. A hit is an importance above `percentile` of the
-    shadows'. Hits are tested against a fair coin, and rejected columns leave. That published
-    test confirms noise, so by default a column must also pass `ShadowSelector`'s.
+    shadows'. Hits are tested against a fair coin, and rejected columns leave. That published test
+    confirms noise, so by default a column must also pass `ShadowSelector`'s.
 
     Parameters
     ----------
-    estimator : a model with the importance asked for, or None for the built-in forest.
-    task : "auto", "regression" or "classification". An estimator decides it.
-    n_iterations : the most rounds to draw.
-    alpha : the hit test's level, and the shadow test's false discovery rate.
-    include_tentative : keep the Tentative columns too.
-    percentile : of the shadows' importances; 100 is the best shadow.
-    n_estimators : trees per round. "auto" sizes the built-in forest by the columns left, and
-        leaves an estimator as it is.
-    importance : "gain", "permutation" or "shap".
-    calibrate : False gives the published procedure, which is heuristic.
-    rough_fix : settle Tentative columns by their median importance.
-    time : the column that orders the rows, or True if they are in time order already.
+    estimator : estimator, optional
+        Stands in for the built-in forest, and decides the task. It is cloned.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    n_iterations : int, default=100
+        The most rounds to draw.
+    alpha : float, default=0.05
+        The hit test's level, and the shadow test's false discovery rate.
+    include_tentative : bool, default=False
+        Keep the Tentative columns too, which makes the result heuristic.
+    percentile : float, default=100
+        A hit is an importance above this percentile of the shadows'; 100 is the best shadow.
+    n_estimators : int or "auto", default="auto"
+        Trees per round. "auto" sizes the built-in forest by the columns left, and leaves an
+        estimator as it is.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
+    importance : {"gain", "permutation", "shap"}, default="gain"
+        What is measured. For a linear model, "gain" is the size of a standardised coefficient.
+    calibrate : bool, default=True
+        Require the shadow test too. False gives the published procedure, which is heuristic.
+    rough_fix : bool, default=False
+        Settle Tentative columns by their median importance, which makes the result heuristic.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    n_jobs : int, optional
+        Threads, or -1 for all. The result does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
-    decision_ : "Confirmed", "Tentative" or "Rejected", for each column.
-    hits_ : the rounds in which each column beat the shadows.
-    ranking_ : 1 for Confirmed, 2 for Tentative, and then the rejected, best first.
-    importance_history_ : `[round, column]`, NaN once a column is rejected.
-    n_iter_ : the rounds drawn.
+    hits_ : ndarray
+        The rounds in which each column beat the shadows.
+    ranking_ : ndarray
+        1 for the Confirmed, 2 for the Tentative, and then the rejected, best first.
+    importance_history_ : ndarray
+        `[round, column]`, NaN once a column is rejected.
+    n_iter_ : int
+        The rounds drawn.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import BorutaSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = BorutaSelector(n_iterations=15, random_state=0).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -88,16 +123,13 @@ class BorutaSelector(RowAwareSelector):
         rng = as_generator(self.random_state)
         test_seed = draw_seed(rng)
         n_trees = None if self.n_estimators == "auto" else int(self.n_estimators)
-        sizes = count_trees if n_trees is None and self.estimator is None else None
-        counter = HitCounter(self.n_iterations, "n_iterations", self.alpha, self.percentile, sizes)
-        tally = counter.run(
-            make_source(
-                problem, self.estimator, self.importance, n_trees, self.n_jobs, shallow_trees
-            ),
-            Plan(n_jobs=self.n_jobs),
-            problem.table,
-            rng,
+        sizes = boruta_tree_count if n_trees is None and self.estimator is None else None
+        source = make_source(
+            problem, self.estimator, self.importance, n_trees, self.n_jobs, boruta_settings
         )
+        tally = HitCounter(
+            source.draw_round, self.n_iterations, "n_iterations", self.alpha, self.percentile, sizes
+        ).run(Plan(n_jobs=self.n_jobs), problem.table, rng)
         test = None
         if self.calibrate:
             test = run_shadow_test(

@@ -27,24 +27,40 @@ class CorrelationFilter(Selector):
 
     Parameters
     ----------
-    threshold : float
-    method : "pearson" or "spearman"
-    strategy : "target", "order" or "redundancy"
-        "target" visits columns by falling |correlation with y|, or in column order without a y,
-        and keeps one if it is within the threshold of all those kept. "order" does the same but
-        never looks at y. "redundancy" (Kaneko's rule) takes the most correlated pair at or above
+    threshold : float, default=0.95
+        From 0 to 1. Signs are ignored.
+    method : {"pearson", "spearman"}, default="pearson"
+        Correlate values or ranks. Two categories get Cramér's V.
+    strategy : {"order", "redundancy", "target"}, default="target"
+        "order" visits the columns from left to right, and keeps one if it is within the threshold
+        of all those kept. "redundancy" (Kaneko's rule) takes the most correlated pair at or above
         the threshold, drops the member more correlated with all remaining columns, and repeats.
-        Only the last two leave a later step's error rate intact.
-    task : "auto", "regression" or "classification"
+        "target" is "order" by falling |correlation with y|; as it looks at the target, it voids the
+        error rate of any later step.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
 
     Attributes
     ----------
-    constant_ : array of bool
+    constant_ : ndarray of bool
+        The constant columns.
     representatives_ : dict
         For each column dropped as correlated, the kept column that stands for it.
-    correlation_matrix_ : array
+    correlation_matrix_ : ndarray
         Computed on demand; NaN for constant columns.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from outshine import CorrelationFilter
+    >>> X = pd.DataFrame({"cm": [150, 180, 165], "inches": [59, 71, 65], "age": [40, 45, 20]})
+    >>> CorrelationFilter().fit(X).representatives_
+    {'inches': 'cm'}
     """
+
+    _resamples_rows = False
 
     def __init__(
         self,
@@ -62,10 +78,6 @@ class CorrelationFilter(Selector):
     @property
     def sees_target(self) -> bool:
         return self.strategy == "target"
-
-    @property
-    def _resamples_rows(self) -> bool:
-        return False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the correlated columns of `X`. Only the strategy "target" looks at `y`."""

@@ -17,26 +17,42 @@ from outshine.stats.moments import constant_columns
 class MutualInformationSelector(Selector):
     """Keep the columns that each say most about the target on their own. Heuristic.
 
-    Numbers are cut at their quantiles; bits, counts and categories keep their values; gaps are
-    one more value. What a column would score by chance is taken off, so having many values is
-    no advantage.
+    Numbers are cut at their quantiles; bits, counts and categories keep their values; gaps are one
+    more value. What a column would score by chance is taken off, so having many values is no
+    advantage.
 
     Parameters
     ----------
-    task : "auto", "regression" or "classification"
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
     k : int, optional
-        Keep this many columns, or all if there are fewer.
+        Keep this many columns, or with a warning all that vary, if there are fewer.
     percentile : float, optional
-        Keep scores at or above this percentile, but never a score of zero: 90 keeps the top
-        tenth. With neither `k` nor `percentile`, it is 50.
-    random_state : int, generator or None
+        Keep scores at or above this percentile, but never a score of zero: 90 keeps the top tenth.
+        With neither `k` nor `percentile`, it is 50.
+    random_state : int or generator, optional
         Breaks ties at the k-th place.
 
     Attributes
     ----------
-    scores_ : array
+    scores_ : ndarray
         In nats, from 0 to the entropy of the (binned) target.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import MutualInformationSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] + X[:, 1] ** 2 + rng.normal(size=150) / 4
+    >>> selector = MutualInformationSelector(k=2).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
     """
+
+    _resamples_rows = False
 
     def __init__(
         self,
@@ -49,10 +65,6 @@ class MutualInformationSelector(Selector):
         self.k = k
         self.percentile = percentile
         self.random_state = random_state
-
-    @property
-    def _resamples_rows(self) -> bool:
-        return False
 
     def fit(self, X: Any, y: Any) -> Self:
         """Score each column of `X` against `y`."""

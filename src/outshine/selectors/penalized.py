@@ -1,6 +1,6 @@
 """Selection by the lasso and the elastic net."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -10,40 +10,105 @@ from outshine.core.progress import track
 from outshine.core.seeds import RandomState, as_generator
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
+from outshine.data.target import Quantity
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.stats.design import LinearDesign, make_design
 from outshine.stats.paths import LeastSquaresPath, LogisticPath, Path
-from outshine.stats.splits import Split, make_folds
+from outshine.stats.splits import make_folds
 
 SMALLEST_PENALTY = 1e-3  # as a share of the largest
-N_PENALTIES = {"regression": 100, "classification": 31}
+# A least-squares fit is cheap enough for scikit-learn's grid; the others get ten to a decade.
+N_PENALTIES, N_PENALTIES_ITERATIVE = 100, 31
+CLEARLY_WORSE = 1.2
 
 
-class PenalizedSelector(RowAwareSelector):
-    """What the lasso and the net share."""
+class ElasticNetSelector(RowAwareSelector):
+    """Keep the columns that a cross-validated elastic net uses. Heuristic.
 
-    _method: ClassVar[str]
-    cv: Any
-    threshold: float
-    n_alphas: int | None
-    random_state: RandomState
+    This is `LassoSelector` with a ridge penalty added, which keeps correlated columns together.
+
+    Parameters
+    ----------
+    l1_ratio : float, default=0.5
+        The lasso's share of the penalty, above 0 and at most 1.
+    cv : int, splitter or list of (train, test), default=5
+        A count gives shuffled folds that respect classes, groups and time.
+    threshold : float, default=1e-5
+        The smallest standardised coefficient that is kept.
+    n_alphas : int, optional
+        How many penalties to try, over three decades: by default 100 for a quantity, else 31.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The chosen penalty.
+    coef_ : ndarray
+        One standardised coefficient per column. It is positive if the column raises the quantity,
+        the odds of the positive class or the hazard. For a category, or with more than two classes,
+        it is a size without a sign.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import ElasticNetSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = ElasticNetSelector(threshold=0.1, random_state=0).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
+    """
+
+    _method = "elastic-net"
+
+    def __init__(
+        self,
+        *,
+        l1_ratio: float = 0.5,
+        cv: Any = 5,
+        threshold: float = 1e-5,
+        n_alphas: int | None = None,
+        task: str = "auto",
+        time: TimeOption = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.l1_ratio = l1_ratio
+        self.cv = cv
+        self.threshold = threshold
+        self.n_alphas = n_alphas
+        self.task = task
+        self.time = time
+        self.random_state = random_state
 
     def _select(self, problem: Problem) -> Selection:
-        l1_ratio = getattr(self, "l1_ratio", 1.0)
-        check_number("l1_ratio", l1_ratio, 0, 1, ends="(]")
+        check_number("l1_ratio", self.l1_ratio, 0, 1, ends="(]")
         check_number("threshold", self.threshold, 0, ends="[)")
-        n_alphas = N_PENALTIES[problem.target.task] if self.n_alphas is None else self.n_alphas
+        quantity = isinstance(problem.target, Quantity)
+        usual = N_PENALTIES if quantity else N_PENALTIES_ITERATIVE
+        n_alphas = usual if self.n_alphas is None else self.n_alphas
         check_count("n_alphas", n_alphas, minimum=2)
         folds = make_folds(problem, self.cv, as_generator(self.random_state))
         design = make_design(problem)
-        model = _Model(design, problem.target.is_classification, l1_ratio)
-        path = model.path(slice(None))
-        shares = np.geomspace(1, SMALLEST_PENALTY, n_alphas)
+        kind = LeastSquaresPath if quantity else LogisticPath
+        path, shares = kind(design, self.l1_ratio), np.geomspace(1, SMALLEST_PENALTY, n_alphas)
         penalties = max(path.largest_penalty(), 1e-9) * shares
-        best = int(model.held_out_losses(folds, penalties).argmin())
+        losses = [
+            _held_out_losses(kind(design.take(train), self.l1_ratio), design, test, penalties)
+            for train, test in track(folds, len(folds), "Folds")
+        ]
+        best = int(np.sum(losses, axis=0).argmin())
         # On a tall table one fit from zero is quick, and is what scikit-learn's LassoCV does.
-        direct = not (model.logistic or model.wide)
+        direct = quantity and not design.wide
         for penalty in penalties[best if direct else 0 : best + 1]:
             path.fit(penalty)
         self.alpha_ = float(penalties[best])
@@ -73,33 +138,54 @@ class PenalizedSelector(RowAwareSelector):
         )
 
 
-class LassoSelector(PenalizedSelector):
-    """Keep the columns that a cross-validated lasso uses; logistic for classes. Heuristic.
+class LassoSelector(ElasticNetSelector):
+    """Keep the columns that a cross-validated lasso uses. Heuristic.
 
-    Columns and target are standardised inside, so units never matter. Of several correlated
-    columns the lasso tends to keep one, and it usually keeps some noise.
+    The model is linear for a quantity and logistic for classes. Columns and target are standardised
+    inside, so units never matter. Of several correlated columns the lasso tends to keep one, and it
+    usually keeps some noise.
 
     Parameters
     ----------
-    cv : int, splitter or list of (train, test)
+    cv : int, splitter or list of (train, test), default=5
         A count gives shuffled folds that respect classes, groups and time.
-    threshold : float
+    threshold : float, default=1e-5
         The smallest standardised coefficient that is kept.
     n_alphas : int, optional
-        How many penalties to try, over three decades: 100 for regression and 31 for classes.
-    task, time, random_state
-        As in every selector.
+        How many penalties to try, over three decades: by default 100 for a quantity, else 31.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
 
     Attributes
     ----------
     alpha_ : float
         The chosen penalty.
-    coef_ : array
-        One standardised coefficient per column. For a category, or with more than two classes,
+    coef_ : ndarray
+        One standardised coefficient per column. It is positive if the column raises the quantity,
+        the odds of the positive class or the hazard. For a category, or with more than two classes,
         it is a size without a sign.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import LassoSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = LassoSelector(threshold=0.1, random_state=0).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
     """
 
     _method = "lasso"
+    l1_ratio = 1.0
 
     def __init__(
         self,
@@ -119,61 +205,18 @@ class LassoSelector(PenalizedSelector):
         self.random_state = random_state
 
 
-class ElasticNetSelector(PenalizedSelector):
-    """As `LassoSelector`, with a ridge penalty that keeps correlated columns together. Heuristic.
+def _held_out_losses(path: Path, design: LinearDesign, test: Indices, penalties: Floats) -> Floats:
+    """One fold's mean loss at each penalty.
 
-    `l1_ratio` is the lasso's share of the penalty, above 0 and at most 1.
+    On a wide table the smallest penalties are slow and only fit noise, so a fold that is clearly
+    worse than it was a decade earlier stops, and keeps its last loss from there on.
     """
-
-    _method = "elastic-net"
-
-    def __init__(
-        self,
-        *,
-        l1_ratio: float = 0.5,
-        cv: Any = 5,
-        threshold: float = 1e-5,
-        n_alphas: int | None = None,
-        task: str = "auto",
-        time: TimeOption = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.l1_ratio = l1_ratio
-        self.cv = cv
-        self.threshold = threshold
-        self.n_alphas = n_alphas
-        self.task = task
-        self.time = time
-        self.random_state = random_state
-
-
-class _Model:
-    def __init__(self, design: LinearDesign, logistic: bool, l1_ratio: float) -> None:
-        self.X, self.weights = design.X, design.weights
-        self.Y = (design.Y > 0).astype(np.float64) if logistic else design.Y
-        self.logistic, self.l1_ratio = logistic, l1_ratio
-        self.wide = design.X.shape[1] >= design.X.shape[0]
-
-    def path(self, rows: Indices | slice) -> Path:
-        kind = LogisticPath if self.logistic else LeastSquaresPath
-        return kind(self.X[rows], self.Y[rows], self.weights[rows], self.l1_ratio)
-
-    def held_out_losses(self, folds: list[Split], penalties: Floats) -> Floats:
-        """The mean loss over the folds, at each penalty that is worth trying.
-
-        On a wide table the smallest penalties are slow and only fit noise, so a fold that is
-        clearly worse than it was a decade earlier stops, and keeps its last loss from there on.
-        """
-        decade = len(penalties) // 3
-        total = np.zeros(len(penalties))
-        for train, test in track(folds, len(folds), "Folds"):
-            path, losses = self.path(train), np.empty(len(penalties))
-            X, Y, weights = np.asfortranarray(self.X[test]), self.Y[test], self.weights[test]
-            for k, penalty in enumerate(penalties):
-                path.fit(penalty)
-                losses[k:] = np.average(path.loss(X, Y), weights=weights)
-                best = losses.argmin()
-                if self.wide and k - best >= decade and losses[k] > 1.2 * losses[best]:
-                    break
-            total += losses
-        return total
+    losses, decade = np.empty(len(penalties)), len(penalties) // 3
+    X, Y = np.asfortranarray(design.X[test]), design.Y[test]
+    for k, penalty in enumerate(penalties):
+        path.fit(penalty)
+        losses[k:] = np.average(path.loss(X, Y), weights=design.weights[test])
+        best = losses.argmin()
+        if design.wide and k - best >= decade and losses[k] > CLEARLY_WORSE * losses[best]:
+            break
+    return losses

@@ -25,18 +25,45 @@ class RFESelector(RowAwareSelector):
 
     Parameters
     ----------
-    estimator : a model with the importance asked for, or None for 200 built-in trees. A linear
-        model sees standardised columns, so that units never matter.
-    task : "auto", "regression" or "classification". An estimator decides it.
-    n_features_to_select : a count, or a share of the columns; half by default.
-    step : how many columns to remove after each fit, or what share of the original number.
-    importance : "gain" (or a linear model's coefficients), "permutation" or "shap".
-    time : the column that orders the rows, or True if they are in time order already.
+    estimator : estimator, optional
+        Stands in for 200 built-in trees, and decides the task. A linear model sees standardised
+        columns, so that units never matter.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    n_features_to_select : int or float, optional
+        A count, or a share of the columns; half by default. If fewer vary, those are kept.
+    step : int or float, default=1
+        How many columns to remove after each fit, or what share of the original number.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
+    importance : {"gain", "permutation", "shap"}, default="gain"
+        What is measured. For a linear model, "gain" is the size of a standardised coefficient.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    n_jobs : int, optional
+        Threads, or -1 for all. The result does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
-    ranking_ : 1 for the kept columns, 2 for the last to be removed, and so on. Within one rank,
+    ranking_ : ndarray
+        1 for the kept columns, 2 for the last to be removed, and so on. Within one rank,
         `to_frame()` orders columns by their importance in the last fit that had them.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import RFESelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = RFESelector(n_features_to_select=2, step=2, random_state=0).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
     """
 
     def __init__(

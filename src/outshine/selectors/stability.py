@@ -1,26 +1,23 @@
 """Stability selection: how often each column is chosen in half of the rows."""
 
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils.validation import has_fit_parameter
 
 from outshine.core.arrays import Mask
 from outshine.core.errors import InputError, check_count, check_number
 from outshine.core.parallel import run_tasks
 from outshine.core.seeds import RandomState, as_generator, draw_seed, draw_seeds
 from outshine.data.dependence_detection import TimeOption
-from outshine.data.encoding import encode
 from outshine.data.problem import Problem
-from outshine.models.forecasting import task_of
-from outshine.nulls.f_test import group_level_columns
+from outshine.models.adapter import check_estimator, fit_estimator, seeded, task_of
+from outshine.nulls.shuffles import Shuffler
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector, Selector
 from outshine.stats.moments import constant_columns
-from outshine.stats.splits import complementary_halves
+from outshine.stats.splits import holdout
 from outshine.stats.subsampling import false_columns_bound, first_entrants, quota_for
 
 
@@ -32,22 +29,45 @@ class StabilitySelector(RowAwareSelector):
 
     Parameters
     ----------
-    selector : any selector with `get_support`, optional
-        The fewer columns it keeps, the tighter the bound. The default takes the first columns
-        on an elastic net's path: as many as keep the bound at 1, and more only while they stand
-        plainly above the noise.
-    threshold : float
+    selector : selector, optional
+        Any with `get_support`. The fewer columns it keeps, the tighter the bound. The default takes
+        the first columns on an elastic net's path: as many as keep the bound at 1, and more only
+        while they stand plainly above the noise.
+    threshold : float, default=0.75
         The share of half-samples that must choose a column; above 0.5.
-    n_pairs : int
+    n_pairs : int, default=50
         How many times the rows are cut into two halves.
-    task, time, random_state, n_jobs, verbose
-        As in every selector.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
+    n_jobs : int, optional
+        Threads, or -1 for all. The result does not depend on it.
+    verbose : bool, default=False
+        Show a progress bar.
 
     Attributes
     ----------
-    frequencies_ : array
+    frequencies_ : ndarray
+        The share of half-samples that chose each column.
     false_columns_bound_ : float
         What the formula gives; `selection_.guarantee` says whether it is claimed.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import StabilitySelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = StabilitySelector(n_pairs=10, random_state=0).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
     """
 
     def __init__(
@@ -89,9 +109,9 @@ class StabilitySelector(RowAwareSelector):
     def _select(self, problem: Problem) -> Selection:
         self._check(problem)
         n_columns = max(1, int(np.sum(~constant_columns(problem.table))))
-        job = _Job(problem, self.selector, quota_for(1, n_columns, self.threshold, self.n_pairs))
+        choose = partial(_choose, self.selector, quota_for(n_columns, self.threshold, self.n_pairs))
         seeds = draw_seeds(as_generator(self.random_state), self.n_pairs)
-        masks = np.concatenate(run_tasks(_choose_twice, job, seeds, self.n_jobs, "Half-samples"))
+        masks = np.concatenate(run_tasks(choose, problem, seeds, self.n_jobs, "Half-samples"))
         self.frequencies_ = masks.mean(axis=0)
         n_chosen = float(self.frequencies_.sum())
         self.false_columns_bound_ = bound = false_columns_bound(
@@ -129,11 +149,8 @@ class StabilitySelector(RowAwareSelector):
                 f"selector must be a selector, such as LassoSelector(); got {self.selector!r}. "
                 "Wrap a model in scikit-learn's SelectFromModel."
             )
-        if problem.weights is not None and not has_fit_parameter(self.selector, "sample_weight"):
-            raise InputError(
-                f"{type(self.selector).__name__} takes no sample_weight. Leave the weights out, "
-                "or use another selector."
-            )
+        if problem.weights is not None:
+            check_estimator(self.selector, problem)
 
     def _doubt(self, problem: Problem) -> str | None:
         if not getattr(self.selector, "sees_target", True):
@@ -143,7 +160,7 @@ class StabilitySelector(RowAwareSelector):
                 "In a time series, slow noise columns are chosen more often than the bound allows."
             )
         # Groups that are mere copies of a row weigh on all columns alike, and favour none.
-        if not group_level_columns(problem).all():
+        if not Shuffler.of_table(problem.table, problem.dependence).group_level.all():
             return (
                 "With groups, noise columns that follow the groups are chosen more often than "
                 "the bound allows."
@@ -151,36 +168,18 @@ class StabilitySelector(RowAwareSelector):
         return None
 
 
-@dataclass(frozen=True, eq=False)
-class _Job:
-    problem: Problem
-    selector: Any
-    quota: int
-
-
-def _choose_twice(job: _Job, seed: int) -> list[Mask]:
-    rng = np.random.default_rng(seed)
-    halves = complementary_halves(job.problem, rng)
-    return [_choose(job, job.problem.take(rows), draw_seed(rng)) for rows in halves]
-
-
-def _choose(job: _Job, half: Problem, seed: int) -> Mask:
-    target = half.target
-    if target.values.min() == target.values.max():
-        return np.zeros(half.table.n_columns, dtype=bool)
-    if job.selector is None:
-        return first_entrants(half, job.quota)
-    selector = clone(job.selector)
-    # One seed for all halves would repeat the same luck, and make it look stable.
-    seeded = [name for name in selector.get_params() if name.split("__")[-1] == "random_state"]
-    selector.set_params(**dict.fromkeys(seeded, seed))
-    if isinstance(selector, Selector):
-        return selector.fit_problem(half).support_
-    X, encoding = encode(half.table)
-    y = (
-        np.unique(target.codes, return_inverse=True)[1]
-        if target.is_classification
-        else target.values
-    )
-    weights = {} if half.weights is None else {"sample_weight": half.weights}
-    return encoding.per_column(selector.fit(X, y, **weights).get_support(), "max") > 0
+def _choose(selector: Any, quota: int, problem: Problem, seed: int) -> Mask:
+    """Cut the rows in two, and return `[half, column]`."""
+    rng, chosen = np.random.default_rng(seed), np.zeros((2, problem.table.n_columns), dtype=bool)
+    for mask, rows in zip(chosen, holdout(problem, 0.5, rng), strict=True):
+        half, half_seed = problem.take(rows), draw_seed(rng)
+        if half.target.varies and selector is None:
+            mask[:] = first_entrants(half, quota)
+        elif half.target.varies:
+            # One seed for all halves would repeat the same luck, and make it look stable.
+            copy = seeded(selector, half_seed, overwrite=True)
+            if isinstance(copy, Selector):
+                mask[:] = copy.fit_problem(half).support_
+            else:
+                mask[:] = fit_estimator(copy, half).support()
+    return chosen

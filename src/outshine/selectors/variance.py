@@ -15,21 +15,32 @@ CONSTANT = "Constant: it has no two different values."
 class VarianceFilter(Selector):
     """Drop columns whose variance is at or below `threshold`. It never looks at the target.
 
-    Gaps are left out. A category's variance is half the chance that two rows differ, which for
-    two levels is the variance of a bit.
+    Gaps are left out. A category's variance is half the chance that two rows differ, which for two
+    levels is the variance of a bit.
+
+    Parameters
+    ----------
+    threshold : float, default=0.0
+        In the squared units of each column. At 0, only constant columns are dropped.
 
     Attributes
     ----------
-    variances_ : array
+    variances_ : ndarray
         Each column's variance: exactly 0 if it is constant, and infinite if it overflows.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> from outshine import VarianceFilter
+    >>> VarianceFilter().fit_transform([[7, 1], [7, 2]]).tolist()
+    [[1], [2]]
     """
+
+    sees_target = False
 
     def __init__(self, threshold: float = 0.0) -> None:
         self.threshold = threshold
-
-    @property
-    def sees_target(self) -> bool:
-        return False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""

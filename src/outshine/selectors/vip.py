@@ -19,26 +19,46 @@ MAX_COMPONENTS_TRIED = 15
 
 
 class VIPSelector(RowAwareSelector):
-    """Keep columns whose VIP in a PLS model reaches `threshold`. Heuristic.
+    """Keep columns whose variable importance in projection (VIP) reaches `threshold`. Heuristic.
 
-    Columns and target are standardised; classes become indicators (PLS-DA). The mean of VIP² is
-    1, so the default threshold keeps the columns above average, even in pure noise.
+    The model is partial least squares on standardised columns; classes become indicators (PLS-DA).
+    The mean of VIP² is 1, so the default keeps the columns above average, even in pure noise.
 
     Parameters
     ----------
-    n_components : int or "cv"
+    n_components : int or "cv", default=2
         "cv" takes the number, up to 15, with the least cross-validated error.
-    threshold : float
-    cv : int, splitter or list of (train, test)
+    threshold : float, default=1.0
+        The smallest VIP that is kept.
+    cv : int, splitter or list of (train, test), default=5
         A count gives shuffled folds that respect classes, groups and time.
-    task, time, random_state
-        As in every selector.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
 
     Attributes
     ----------
-    vip_scores_ : array
+    vip_scores_ : ndarray
+        Each column's VIP.
     n_components_ : int
         Fewer than asked for if the table holds no more.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import VIPSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = VIPSelector().fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
     """
 
     def __init__(

@@ -1,11 +1,11 @@
 """The matrix that linear methods fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import chi2
 
-from outshine.core.arrays import Floats
+from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError
 from outshine.data.encoding import Encoding, encode, z_scores
 from outshine.data.problem import Problem
@@ -23,6 +23,13 @@ class LinearDesign:
     weights: Floats
     scales: Floats
     encoding: Encoding
+
+    @property
+    def wide(self) -> bool:
+        return self.X.shape[1] >= self.X.shape[0]
+
+    def take(self, rows: Indices) -> "LinearDesign":
+        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=self.weights[rows])
 
 
 def make_design(problem: Problem) -> LinearDesign:

@@ -1,18 +1,11 @@
-"""Boruta's rules: what counts as a hit, and when the hits settle a column."""
+"""Boruta's test: when the hits settle a column."""
 
 import math
 
 import numpy as np
 from scipy.special import bdtr
 
-from outshine.core.arrays import Floats, Indices, Mask
-
-MIN_SHADOWS = 5
-
-
-def hit_threshold(shadow: Floats, percentile: float) -> float:
-    """A hit is an importance above this."""
-    return float(shadow.max() if percentile == 100 else np.percentile(shadow, percentile))
+from outshine.core.arrays import Indices, Mask
 
 
 def judge_hits(hits: Indices, n_rounds: int, alpha: float, n_columns: int) -> tuple[Mask, Mask]:
@@ -27,8 +20,3 @@ def judge_hits(hits: Indices, n_rounds: int, alpha: float, n_columns: int) -> tu
 def rounds_needed(alpha: float, n_columns: int) -> int:
     """The fewest rounds in which a column that always hits, or never does, is settled."""
     return math.ceil(math.log2(2 * n_columns) - math.log2(alpha))
-
-
-def beats_median(history: Floats, thresholds: Floats) -> Mask:
-    """The rough fix: is a column's median over the rounds above the median bar for a hit?"""
-    return np.median(history, axis=0) > np.median(thresholds)

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
 from outshine.core.arrays import Floats, Indices
-from outshine.stats.design import centred
+from outshine.stats.design import LinearDesign, centred
 
 MIN_ENTRANTS = 20
 
@@ -26,14 +26,14 @@ class Path(ABC):
     def __init__(self, X: Floats, n_targets: int, l1_ratio: float) -> None:
         self.X, self.l1_ratio = X, l1_ratio
         self.coefficients = np.zeros((X.shape[1], n_targets))
-        self._pull: Floats | None = None
+        self._gradient: Floats | None = None
 
     @abstractmethod
     def _solve(self, columns: Indices, penalty: float) -> None:
         """Update the coefficients of these columns; all the others are zero."""
 
     @abstractmethod
-    def _measure_pull(self) -> Floats:
+    def _measure_gradient(self) -> Floats:
         """The size of the loss's slope along each column."""
 
     @abstractmethod
@@ -46,32 +46,35 @@ class Path(ABC):
 
     def largest_penalty(self) -> float:
         """Before any fit: the penalty below which the first column enters."""
-        return float(self._measure_pull().max()) / self.l1_ratio
+        return float(self._measure_gradient().max()) / self.l1_ratio
 
     def fit(self, penalty: float) -> None:
-        """Solve on a few columns, adding any that pull harder than the penalty."""
-        working, pull = self.active, self._measure_pull() if self._pull is None else self._pull
+        """Solve on a few columns, adding any whose gradient exceeds the penalty."""
+        working, gradient = (
+            self.active,
+            self._measure_gradient() if self._gradient is None else self._gradient,
+        )
         solved = False
         while True:
-            entrants = np.flatnonzero(pull > penalty * self.l1_ratio * (1 + 1e-9))
+            entrants = np.flatnonzero(gradient > penalty * self.l1_ratio * (1 + 1e-9))
             entrants = entrants[~np.isin(entrants, working)]
             if not len(entrants) and (solved or not len(working)):
                 break
-            strongest = np.argsort(-pull[entrants], kind="stable")
+            strongest = np.argsort(-gradient[entrants], kind="stable")
             working = np.union1d(working, entrants[strongest[: max(MIN_ENTRANTS, len(working))]])
             self._solve(working, penalty)
-            pull, solved = self._measure_pull(), True
-        self._pull = pull
+            gradient, solved = self._measure_gradient(), True
+        self._gradient = gradient
 
 
 class LeastSquaresPath(Path):
     """scikit-learn's coordinate descent. With several targets, a column enters for all or none."""
 
-    def __init__(self, X: Floats, Y: Floats, weights: Floats, l1_ratio: float) -> None:
-        X, self._x_means = centred(X, weights)
-        self._Y, self._y_means = centred(Y, weights)
-        super().__init__(X, Y.shape[1], l1_ratio)
-        self._tall = Y.shape[1] == 1 and X.shape[0] > X.shape[1]
+    def __init__(self, design: LinearDesign, l1_ratio: float) -> None:
+        X, self._x_means = centred(design.X, design.weights)
+        self._Y, self._y_means = centred(design.Y, design.weights)
+        super().__init__(X, self._Y.shape[1], l1_ratio)
+        self._tall = self._Y.shape[1] == 1 and not design.wide
         self._gram = X.T @ X if self._tall else False
         self._products = X.T @ self._Y[:, 0] if self._tall else None
         # The descent is cyclic, but would still draw from NumPy's global state.
@@ -91,7 +94,7 @@ class LeastSquaresPath(Path):
         predicted = (X[:, active] - self._x_means[active]) @ self.coefficients[active]
         return np.sum((Y - self._y_means - predicted) ** 2, axis=1)
 
-    def _measure_pull(self) -> Floats:
+    def _measure_gradient(self) -> Floats:
         return np.linalg.norm(self.X.T @ self.residuals(), axis=1) / len(self.X)
 
     def _solve(self, columns: Indices, penalty: float) -> None:
@@ -121,19 +124,19 @@ class LogisticPath(Path):
     smooth and lets L-BFGS-B reach exact zeros.
     """
 
-    def __init__(self, X: Floats, Y: Floats, weights: Floats, l1_ratio: float) -> None:
-        super().__init__(np.asfortranarray(X), Y.shape[1], l1_ratio)
-        self._Y, self._shares = Y, weights / weights.sum()
-        rates = np.clip(self._shares @ Y, 1e-6, 1 - 1e-6)
+    def __init__(self, design: LinearDesign, l1_ratio: float) -> None:
+        super().__init__(np.asfortranarray(design.X), design.Y.shape[1], l1_ratio)
+        self._Y, self._shares = 1.0 * (design.Y > 0), design.weights / design.weights.sum()
+        rates = np.clip(self._shares @ self._Y, 1e-6, 1 - 1e-6)
         self._intercepts = np.log(rates / (1 - rates) if len(rates) == 1 else rates)
 
     def loss(self, X: Floats, Y: Floats) -> Floats:
-        return _log_loss(self._odds(X), Y)[0]
+        return _log_loss(self._odds(X), 1.0 * (Y > 0))[0]
 
     def _odds(self, X: Floats) -> Floats:
         return X[:, self.active] @ self.coefficients[self.active] + self._intercepts
 
-    def _measure_pull(self) -> Floats:
+    def _measure_gradient(self) -> Floats:
         errors = _log_loss(self._odds(self.X), self._Y)[1]
         return np.abs(self.X.T @ (errors * self._shares[:, None])).max(axis=1)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import chi2
 
-from outshine.core.arrays import Floats, Mask
+from outshine.core.arrays import Mask
 from outshine.data.problem import Problem
 from outshine.stats.design import make_design
 from outshine.stats.paths import LeastSquaresPath
@@ -29,12 +29,10 @@ def false_columns_bound(n_chosen: float, n_columns: int, threshold: float, n_pai
     return min(factor * share * n_chosen, n_columns)
 
 
-def quota_for(bound: float, n_columns: int, threshold: float, n_pairs: int) -> int:
-    """The most columns that a half may choose within this bound, and at least one."""
+def quota_for(n_columns: int, threshold: float, n_pairs: int) -> int:
+    """The most columns that a half may choose within a bound of 1, and at least one."""
     quota = 1
-    while quota < n_columns and (
-        false_columns_bound(quota + 1, n_columns, threshold, n_pairs) <= bound
-    ):
+    while quota < n_columns and false_columns_bound(quota + 1, n_columns, threshold, n_pairs) <= 1:
         quota += 1
     return quota
 
@@ -43,25 +41,20 @@ def first_entrants(problem: Problem, quota: int) -> Mask:
     """The first `quota` columns on an elastic net's path, or more while they are plainly real."""
     design = make_design(problem)
     (n_rows, n_targets), n_columns = design.Y.shape, problem.table.n_columns
-    path = LeastSquaresPath(design.X, design.Y, design.weights, L1_RATIO)
+    path = LeastSquaresPath(design, L1_RATIO)
     chosen = np.zeros(n_columns, dtype=bool)
     if (largest := path.largest_penalty()) < 1e-9:
         return chosen
-    # The pull of the strongest noise column stays under this in 19 tables of 20.
+    # In 19 tables of 20, no noise column correlates with the residuals more than this.
     n_effective = n_rows**2 / (design.weights @ design.weights)
     noise = np.sqrt(chi2.isf(0.05 / n_columns, n_targets) / n_effective)
     for penalty in largest * PENALTY_SHARES:
         path.fit(penalty)
         sizes = design.encoding.per_column(np.sum(path.coefficients**2, axis=1))
-        if np.count_nonzero(sizes) >= n_rows:  # any target can be fitted from here on
-            return _largest(sizes, min(quota, n_rows))
-        if penalty * L1_RATIO <= noise * path.residuals().std():
-            n_wanted = max(quota, int(chosen.sum()))
-            if np.count_nonzero(sizes) >= n_wanted:
-                return _largest(sizes, n_wanted)
+        n_active, n_wanted = np.count_nonzero(sizes), max(quota, int(chosen.sum()))
+        if n_active >= n_rows:  # any target can be fitted from here on
+            return sizes >= np.sort(sizes)[-min(quota, n_rows)]
+        if n_active >= n_wanted and penalty * L1_RATIO <= noise * path.residuals().std():
+            return sizes >= np.sort(sizes)[-n_wanted]
         chosen = sizes > 0
     return chosen
-
-
-def _largest(sizes: Floats, count: int) -> Mask:
-    return sizes >= np.sort(sizes)[-count]

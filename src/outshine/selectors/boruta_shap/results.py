@@ -14,7 +14,6 @@ from outshine.core.errors import InputError, check_choice, listed
 from outshine.core.spreadsheet import neutralised
 from outshine.data.convert import as_table
 from outshine.data.problem import Problem
-from outshine.data.table import Table
 from outshine.importance.rounds import Plan, shadowed_table, shuffler_for
 from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.selectors.base import Selector
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LABELS = ("Tentative", "Rejected", "Accepted", "Shadow")
+SUMMARIES = ("max", "min", "mean", "median")
 
 
 class BorutaSHAPResults(Selector):
@@ -43,9 +43,7 @@ class BorutaSHAPResults(Selector):
     def rejected(self) -> list[str]:
         return self._decided(REJECTED)
 
-    @property
-    def features_to_remove(self) -> list[str]:
-        return self.rejected
+    features_to_remove = rejected
 
     @property
     def tentative(self) -> list[str]:
@@ -63,15 +61,18 @@ class BorutaSHAPResults(Selector):
     @property
     def history_shadow(self) -> Floats:
         """The importance of each column's shadow, `[trial, column]`; NaN once it is rejected."""
-        return self._trials().shadow_history
+        tally = self._trials()
+        history = tally.history.copy()
+        for row, shadow in zip(history, tally.shadows, strict=True):
+            np.place(row, ~np.isnan(row), shadow)
+        return history
 
     @property
     def history_x(self) -> pd.DataFrame:
         """Each trial's importances, and then Max_Shadow, Min_Shadow, Mean_Shadow, Median_Shadow."""
-        tally = self._trials()
-        names = [*self.all_columns, *(f"{name.title()}_Shadow" for name in tally.shadow_summary)]
-        values = np.column_stack([tally.history, *tally.shadow_summary.values()])
-        return pd.DataFrame(values, columns=names)
+        summary = self._trials().shadow_summary(*SUMMARIES)
+        names = [*self.all_columns, *(f"{name.title()}_Shadow" for name in summary)]
+        return pd.DataFrame(np.column_stack([self._tally.history, *summary.values()]), None, names)
 
     @property
     def X_boruta(self) -> pd.DataFrame:
@@ -103,7 +104,7 @@ class BorutaSHAPResults(Selector):
         kept = np.flatnonzero(self.decision_ != REJECTED if tentative else self.support_)
         if isinstance(self._X, pd.DataFrame):
             return self._X.iloc[:, kept].copy()
-        table: Table = self._problem.table if self._X is None else as_table(self._X)
+        table = self._problem.table if self._X is None else as_table(self._X)
         return table.take(columns=kept).to_pandas()
 
     def results_to_csv(self, filename: str | os.PathLike[str] = "feature_importance") -> None:
@@ -167,5 +168,4 @@ class BorutaSHAPResults(Selector):
                 "maps needs four labels: for tentative, rejected, accepted and shadow."
             )
         by_decision = {TENTATIVE: maps[0], REJECTED: maps[1], CONFIRMED: maps[2]}
-        shadows = [maps[3]] * len(self._trials().shadow_summary)
-        return [by_decision[decision] for decision in self.decision_] + shadows
+        return [by_decision[decision] for decision in self.decision_] + [maps[3]] * len(SUMMARIES)
