@@ -15,8 +15,6 @@ from outshine.data.dependence_detection import TimeOption, find_dependence
 from outshine.data.table import Table
 from outshine.data.target import Target, read_target
 
-__all__ = ["Problem", "group_labels", "per_row", "pose_problem", "read_weights"]
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:

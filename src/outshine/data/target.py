@@ -28,10 +28,6 @@ class Target(ABC):
     default_metric: ClassVar[str]
 
     @property
-    def is_classification(self) -> bool:
-        return self.task == "classification"
-
-    @property
     def codes(self) -> Indices:
         return self.values.astype(np.intp)
 

@@ -1,12 +1,13 @@
 """How to read a table and what its columns are for: the options that all jobs share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from outshine.chem.recipe import Recipe
 from outshine.core.errors import InputError, check_choice
 from outshine.data.target import TASKS
+from outshine.results.reading import as_texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class TableOptions:
 
     def __post_init__(self) -> None:
         for name in ("drop", "keep", "categorical", "na"):
-            object.__setattr__(self, name, _as_texts(getattr(self, name)))
+            object.__setattr__(self, name, as_texts(getattr(self, name)))
         check_choice("task", self.task, TASKS)
         if not isinstance(self.time, str | bool | None):
             raise InputError(
@@ -95,10 +96,3 @@ class TableOptions:
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.features, self.radius, self.n_bits, self.salts)
-
-
-def _as_texts(given: Any) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    several = isinstance(given, Iterable) and not isinstance(given, str)
-    return tuple(dict.fromkeys(map(str, given))) if several else (str(given),)

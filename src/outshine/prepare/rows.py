@@ -75,12 +75,11 @@ class Rows:
 
 def load_rows(source: Any, target: Any, options: TableOptions) -> Rows:
     """Open the table, split off the target, and leave out the rows that have none."""
-    opened = _open(source, options, options.categorical, options.sheet)
+    opened = _open(source, options, is_first=True)
     if isinstance(target, str | int | np.integer):
         opened, name = _with_target(opened, str(target), options)
-        table, j = opened.table, opened.table.position[name]
-        column, values = table.columns[j], table.column(j)
-        table = table.take(columns=np.arange(table.n_columns) != j)
+        column, values = opened.column(name)
+        table = opened.table.take(columns=np.array(opened.table.names) != name)
     else:
         table = opened.table
         column, values = _given_target(target, source, table, options)
@@ -96,32 +95,19 @@ def load_rows(source: Any, target: Any, options: TableOptions) -> Rows:
     return rows.without(np.isnan(values), "missing-target", column.name, why)
 
 
-def _open(
-    source: Any, options: TableOptions, categorical: Sequence[str], sheet: str | int | None
-) -> SourceTable:
-    return open_table(
-        source,
-        sheet=sheet,
-        na=options.na,
-        categorical=categorical,
-        decimal=options.decimal,
-        day_first=options.day_first,
-        sentinels=options.sentinels,
-        encoding=options.encoding,
-    )
+def _open(source: Any, options: TableOptions, *, is_first: bool = False) -> SourceTable:
+    shared = ("na", "decimal", "day_first", "sentinels", "encoding")
+    names = (*shared, "sheet", "categorical") if is_first else shared
+    return open_table(source, **{name: getattr(options, name) for name in names})
 
 
 def _with_target(
     opened: SourceTable, wanted: str, options: TableOptions
 ) -> tuple[SourceTable, str]:
-    holder = opened
-    if options.target_file is not None:
-        holder = _open(options.target_file, options, (), None)
+    holder = opened if options.target_file is None else _open(options.target_file, options)
     name = find_name(wanted, holder.table.names, "target")
     _refuse_censored(name, holder.censored.get(name, ()))
-    if holder is not opened:
-        opened = join_target(opened, holder, name, options.on)
-    return opened, name
+    return opened if holder is opened else join_target(opened, holder, name, options.on), name
 
 
 def _given_target(
@@ -137,7 +123,7 @@ def _given_target(
         return read_series(name, series)
     # Text is read as a file's would be. The second column keeps rows of no target in place.
     frame = pd.DataFrame({"target": series.reset_index(drop=True), "row": range(len(series))})
-    opened = _open(frame, options, (), None)
+    opened = _open(frame, options)
     _refuse_censored(name, opened.censored.get("target", ()))
     return replace(opened.table.columns[0], name=name), opened.table.column(0)
 

@@ -154,12 +154,8 @@ def _suspects(profile: TableProfile, eligible: Mask) -> list[tuple[int, bool]]:
     numbers = coded[~table.categorical[coded]]
     measures = np.flatnonzero(eligible & (profile.low < profile.high) & ~table.categorical)
     # Keys stand at a table's edges; one that is far inside a wide table is found by its name.
-    others = [*_ends(texts), *_ends(numbers), *_ends(measures)]
+    others = [int(j) for kind in (texts, numbers, measures) for j in (*kind[:20], *kind[-20:])]
     return [(j, j in named) for j in dict.fromkeys([*named[:MAX_SUSPECTS], *others])]
-
-
-def _ends(columns: Indices) -> list[int]:
-    return [*columns[: MAX_SUSPECTS // 2].tolist(), *columns[-MAX_SUSPECTS // 2 :].tolist()]
 
 
 def _examine(
