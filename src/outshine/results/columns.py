@@ -7,6 +7,9 @@ import pandas as pd
 from outshine.results.selection import SET_ASIDE
 from outshine.results.study import MethodComparison, Study
 
+# Every method gives a constant column this very reason.
+CONSTANT = "Constant: it has no two different values."
+
 
 def column_frame(study: Study) -> pd.DataFrame:
     """One row per column: the strongest first, and those set aside last."""

@@ -29,8 +29,8 @@ class Method:
         The axis label of its leading evidence, where the evidence's own key says too little.
     plots : tuple of str
         The functions of `outshine.plots` that the report tries for it.
-    fdr : str or None
-        The parameter that `--fdr` sets.
+    fdr, importance : str
+        The parameters that `--fdr` and `--importance` set.
     settings, chain_settings : mapping
         The parameters that it gets when it is run by name, and besides those within a chain.
     """
@@ -43,6 +43,7 @@ class Method:
     evidence: str = ""
     plots: tuple[str, ...] = ("importances", "ranking", "kept_by_level")
     fdr: str | None = None
+    importance: str = "importance"
     settings: Mapping[str, Any] = field(default_factory=dict)
     chain_settings: Mapping[str, Any] = field(default_factory=dict)
 
@@ -164,6 +165,7 @@ _ROWS = (
         evidence="Median importance",
         plots=("importances", "ranking", "history", "kept_by_level"),
         fdr="pvalue",
+        importance="importance_measure",
     ),
     Method(
         "adjusted",
