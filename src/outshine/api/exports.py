@@ -35,10 +35,6 @@ def frame_csv(frame: pd.DataFrame) -> str:
     return cells.to_csv(index=False, lineterminator="\r\n")
 
 
-def votes(contest: MethodComparison) -> dict[str, list[bool]]:
-    return agreement_frame(contest).T.to_dict("list")
-
-
 def contest_json(contest: MethodComparison) -> str:
     methods = [
         {

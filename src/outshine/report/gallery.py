@@ -2,9 +2,8 @@
 
 import warnings
 from base64 import b64encode
-from collections.abc import Callable, Iterable
 from io import BytesIO
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -21,25 +20,25 @@ _SVG_STYLE = {
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
 }
 
-_CAPTIONS: dict[Callable[..., Axes], tuple[str, str]] = {
-    plots.importances: ("The strongest columns", "The evidence for each, coloured by decision."),
-    plots.ranking: ("Where the selection ends", "Every column that was measured is one point."),
-    plots.vip_spectrum: ("VIP along the spectrum", "Columns stand in the table's order."),
-    plots.history: ("Round by round", "A line ends when its column is rejected."),
-    plots.negative_rates: ("Negative rates", "How often a column did no better than its shadow."),
-    plots.kept_by_level: (
+_CAPTIONS = {
+    "importances": ("The strongest columns", "The evidence for each, coloured by decision."),
+    "ranking": ("Where the selection ends", "Every column that was measured is one point."),
+    "vip_spectrum": ("VIP along the spectrum", "Columns stand in the table's order."),
+    "history": ("Round by round", "A line ends when its column is rejected."),
+    "negative_rates": ("Negative rates", "How often a column did no better than its shadow."),
+    "kept_by_level": (
         "At other levels",
         "What a stricter or looser error rate would let through.",
     ),
-    plots.scores: ("Honest scores", "Bars are 95% intervals. Higher is better."),
-    plots.list_size: (
+    "scores": ("Honest scores", "Bars are 95% intervals. Higher is better."),
+    "list_size": (
         "Score against list size",
         "The band is one standard error. These scores chose the size, so they flatter: "
         "quote the honest score.",
     ),
-    plots.randomisation: ("Shuffled targets", "The whole procedure, where nothing can be found."),
-    plots.funnel: ("Step by step", "From the whole table to the final list."),
-    plots.agreement: ("Agreement", "Darker cells share more of what either method kept."),
+    "randomisation": ("Shuffled targets", "The whole procedure, where nothing can be found."),
+    "funnel": ("Step by step", "From the whole table to the final list."),
+    "agreement": ("Agreement", "Darker cells share more of what either method kept."),
 }
 
 
@@ -49,27 +48,21 @@ class Picture(NamedTuple):
     uri: str
 
 
-def study_pictures(study: Study) -> list[Picture]:
-    method = last_method(study.steps[-1].method if study.steps else study.selection.method)
-    names = [*method.plots, "scores", "list_size", "randomisation", "funnel"]
-    return _pictures(study, [getattr(plots, name) for name in names])
-
-
-def contest_pictures(contest: MethodComparison) -> list[Picture]:
-    return _pictures(contest, [plots.scores, plots.agreement])
-
-
-def _pictures(source: Any, candidates: Iterable[Callable[..., Axes]]) -> list[Picture]:
+def pictures_of(source: Study | MethodComparison) -> list[Picture]:
+    names = ["scores", "agreement"]
+    if isinstance(source, Study):
+        method = last_method(source.steps[-1].method if source.steps else source.selection.method)
+        names = [*method.plots, "scores", "list_size", "randomisation", "funnel"]
     pictures = []
     # The user's own matplotlib settings must not reach the page; they are restored on leaving.
     with style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        for plot in candidates:
+        for name in names:
             try:
-                ax = plot(source)
+                ax = getattr(plots, name)(source)
             except InputError:  # it does not suit this result
                 continue
-            pictures.append(Picture(*_CAPTIONS[plot], _data_uri(ax)))
+            pictures.append(Picture(*_CAPTIONS[name], _data_uri(ax)))
     return pictures
 
 

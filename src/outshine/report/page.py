@@ -19,30 +19,17 @@ from outshine.results.study import MethodComparison, Study
 
 def render_page(study: Study) -> str:
     """The whole of report.html."""
-    # matplotlib takes a while to load, and the fragments do without it.
-    from outshine.report.gallery import study_pictures
-
-    return _render_document(
+    return _render(
         "study.html",
         study=study,
         verdict=wording.verdict(study),
-        pictures=study_pictures(study),
         listing=tables.column_fields(study, column_frame(study)),
-        methods=wording.methods_paragraph(study),
     )
 
 
 def render_contest(contest: MethodComparison) -> str:
     """A whole page on a comparison of methods."""
-    from outshine.report.gallery import contest_pictures
-
-    return _render_document(
-        "contest.html",
-        contest=contest,
-        verdict=wording.contest_verdict(contest),
-        pictures=contest_pictures(contest),
-        provenance=paper.provenance_text(contest.provenance),
-    )
+    return _render("contest.html", contest=contest, verdict=wording.contest_verdict(contest))
 
 
 def render_summary(study: Study) -> str:
@@ -56,14 +43,15 @@ def render_contest_summary(contest: MethodComparison) -> str:
     return _render("contest_summary.html", contest=contest, verdict=verdict)
 
 
-def _render_document(template: str, **context: Any) -> str:
-    script = _asset("report.js")
-    script_hash = b64encode(sha256(script.encode()).digest()).decode()
-    return _render(template, script=script, script_hash=script_hash, **context)
-
-
 def _render(template: str, **context: Any) -> str:
     return _environment().get_template(template).render(context)
+
+
+def _pictures(source: Study | MethodComparison) -> Any:
+    # matplotlib takes a while to load, and the fragments do without it.
+    from outshine.report.gallery import pictures_of
+
+    return pictures_of(source)
 
 
 def _asset(name: str) -> Markup:
@@ -87,6 +75,8 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    script_hash = b64encode(sha256(_asset("report.js").encode()).digest()).decode()
+    environment.globals.update(script_hash=script_hash, pictures=_pictures, paper=paper)
     environment.globals.update(asset=_asset, promise=promise, tables=tables, version=__version__)
     environment.filters.update(
         capitalised=labels.capitalised,
