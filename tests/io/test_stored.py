@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import outshine
+from outshine.api.exports import columns_csv
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
-from outshine.io.stored import columns_csv, read_study, to_json
+from outshine.io.stored import read_study, to_json
 from outshine.results import study as records
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection
@@ -98,7 +99,7 @@ def test_the_json_is_strict_and_has_the_documented_keys():
 
 
 def test_the_csv_is_safe_in_a_spreadsheet():
-    assert list(csv.reader(io.StringIO(columns_csv(STUDY)))) == [
+    assert list(csv.reader(io.StringIO(columns_csv(replace(STUDY, validation=None))))) == [
         ["column", "rank", "decision", "selected", "shortlist", "score", "qvalue", "reason"],
         ["'=cmd", "1", "Confirmed", "True", "True", "inf", "0.01", "strong"],
         ["µ", "2", "Forced", "True", "False", "", "0.3", "asked for"],

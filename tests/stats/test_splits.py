@@ -6,7 +6,7 @@ from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 from outshine import InputError
 from outshine.data.problem import pose_problem
-from outshine.stats.splits import complementary_halves, holdout, make_folds
+from outshine.stats.splits import holdout, make_folds
 
 
 def problem_of(y, **options):
@@ -20,7 +20,7 @@ def test_no_split_divides_a_group(seed, n_groups):
     problem = problem_of(np.arange(len(groups)) % 2, groups=groups)
     folds = make_folds(problem, 5, rng)
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(groups)))
-    for train, test in [*folds, holdout(problem, 0.3, rng), complementary_halves(problem, rng)]:
+    for train, test in [*folds, holdout(problem, 0.3, rng), holdout(problem, 0.5, rng)]:
         assert 0 < len(test) == len(groups) - len(train) < len(groups)
         assert not set(groups[train]) & set(groups[test])
 

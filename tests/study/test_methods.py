@@ -93,7 +93,7 @@ def test_options_reach_each_method_in_its_own_words():
     assert parameters(chain_of("shadow", fwer=0.05))["fwer"] == 0.05
     assert parameters(chain_of("variance,univariate", fdr=0.2))["alpha"] == 0.2
     front = parameters(chain_of("boruta-shap", {"n_trials": 7}, fdr=0.2, importance="gain"))
-    assert (front["pvalue"], front["importance_measure"], front["n_trials"]) == (0.2, "gini", 7)
+    assert (front["pvalue"], front["importance_measure"], front["n_trials"]) == (0.2, "gain", 7)
     assert parameters(chain_of("vip,correlation", {"vip": {"threshold": 2}}), 0)["threshold"] == 2
     inner = parameters(chain_of("stability", {"selector": "lasso"}))["selector"]
     assert isinstance(inner, outshine.LassoSelector)

@@ -20,7 +20,8 @@ from outshine.io.writing import PathLike, check_outputs, write_files
 from outshine.prepare.prepare import Prepared
 from outshine.report import page
 from outshine.report.wording import methods_paragraph
-from outshine.results.selection import SET_ASIDE, Selection
+from outshine.results.columns import agreement_frame, column_frame, method_frame
+from outshine.results.selection import Selection
 from outshine.results.study import MethodComparison, Study, Validation
 
 
@@ -128,18 +129,7 @@ class Result:
 
     def to_frame(self) -> pd.DataFrame:
         """One row per column: the strongest first, and those set aside last."""
-        study = self.study
-        aside = pd.Series(study.set_aside, dtype=str).rename_axis("column").to_frame("reason")
-        frame = pd.concat(
-            [study.selection.to_frame(), aside.assign(decision=SET_ASIDE, selected=False)]
-        )
-        if self.shortlist is not None:
-            frame.insert(3, "shortlist", frame.index.isin(self.shortlist))
-        if study.validation and study.validation.stability:
-            chosen = study.validation.stability.frequencies
-            shares = {name: chosen.get(name, 0.0) for name in study.selection.names}
-            frame.insert(frame.shape[1] - 1, "stability", pd.Series(shares))
-        return frame.astype({"rank": "Int64"})
+        return column_frame(self.study)
 
     def to_json(self) -> str:
         """The text of selection.json."""
@@ -147,7 +137,7 @@ class Result:
 
     def files(self, folder: PathLike) -> dict[Path, str]:
         """What `save` writes, by path."""
-        contents = self.to_json(), stored.columns_csv(self.study), page.render_page(self.study)
+        contents = self.to_json(), exports.columns_csv(self.study), page.render_page(self.study)
         return dict(zip(paths_in(folder, self.FILES), contents, strict=True))
 
     def save(self, folder: PathLike) -> None:
@@ -227,26 +217,11 @@ class Comparison:
 
     def to_frame(self) -> pd.DataFrame:
         """One row per method: columns kept, score and its interval, stability and time."""
-        rows = [
-            {
-                "method": entry.name,
-                "n_selected": len(entry.selection.selected),
-                "score": entry.validation.score,
-                "low": entry.validation.interval[0],
-                "high": entry.validation.interval[1],
-                "stability": entry.validation.stability and entry.validation.stability.index,
-                "seconds": entry.seconds,
-                "guarantee": str(entry.selection.guarantee),
-            }
-            for entry in self.contest.contenders
-        ]
-        return pd.DataFrame(rows).astype({"stability": float}).set_index("method")
+        return method_frame(self.contest)
 
     def agreement(self) -> pd.DataFrame:
         """Which method kept which column, with the columns that most kept first."""
-        votes = exports.votes(self.contest)
-        index = pd.Index(list(votes), name="column")
-        return pd.DataFrame(list(votes.values()), index, list(self.selections), dtype=bool)
+        return agreement_frame(self.contest)
 
     def to_json(self) -> str:
         """The text of comparison.json."""

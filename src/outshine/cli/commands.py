@@ -27,30 +27,18 @@ Record = TypeVar("Record", Study, MethodComparison)
 MAX_WIDTH = 110
 
 
-def select(
-    command: str,
-    *,
-    out: str | None = None,
-    as_json: bool = False,
-    top: int | None = None,
-    **given: Any,
-) -> Outcome:
+def select(command: str, *, out: str | None = None, **given: Any) -> Outcome:
     _check_folder(out, Result.FILES, given)
+    as_json, top = given.pop("as_json", False), given.pop("top", None)
     result = jobs.select(**_keywords(given), verbose=False)
     result = replace(result, study=_recorded(result.study, command=command))
     output = result.to_json() if as_json else study_view(result.study, _layout(), top)
     return _outcome(result, output, out)
 
 
-def compare(
-    command: str,
-    *,
-    out: str | None = None,
-    as_json: bool = False,
-    top: int | None = None,
-    **given: Any,
-) -> Outcome:
+def compare(command: str, *, out: str | None = None, **given: Any) -> Outcome:
     _check_folder(out, Comparison.FILES, given)
+    as_json, top = given.pop("as_json", False), given.pop("top", None)
     comparison = jobs.compare(**_keywords(given), verbose=False)
     comparison = replace(comparison, contest=_recorded(comparison.contest, command=command))
     output = comparison.to_json() if as_json else contest_view(comparison.contest, _layout(), top)

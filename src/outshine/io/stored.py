@@ -1,7 +1,5 @@
-"""selection.json, as docs/format.md describes it, and the per-column CSV."""
+"""selection.json, as docs/format.md describes it."""
 
-import csv
-import io
 import json
 import math
 from collections import Counter
@@ -15,7 +13,6 @@ from cattrs import BaseValidationError, transform_error
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, listed
-from outshine.core.spreadsheet import neutralised
 from outshine.io.codec import decode, encode, encode_float
 from outshine.io.limits import MAX_STORED_BYTES, check_file
 from outshine.io.writing import PathLike
@@ -72,27 +69,6 @@ def read_study(path: PathLike) -> Study:
         f"{file} has format {version}, from a newer outshine; this one reads format {FORMAT}. "
         "Upgrade outshine."
     )
-
-
-def columns_csv(study: Study) -> str:
-    """Return one row per column: the strongest first, and those set aside last."""
-    selection = study.selection
-    on_list = {entry.name for entry in study.shortlist.entries} if study.shortlist else set()
-    evidence = [values.tolist() for values in selection.evidence.values()]
-    rows = [["column", "rank", "decision", "selected", "shortlist", *selection.evidence, "reason"]]
-    for rank, j in enumerate(selection.order, 1):
-        name = selection.names[j]
-        flags = [str(selection.support[j]), str(name in on_list) if study.shortlist else ""]
-        numbers = ["" if math.isnan(values[j]) else repr(values[j]) for values in evidence]
-        rows.append(
-            [name, str(rank), selection.decisions[j], *flags, *numbers, selection.reasons[j]]
-        )
-    for name, reason in study.set_aside.items():
-        flags = ["False", "False" if study.shortlist else ""]
-        rows.append([name, "", SET_ASIDE, *flags, *[""] * len(evidence), reason])
-    text = io.StringIO()
-    csv.writer(text).writerows(map(neutralised, row) for row in rows)
-    return text.getvalue()
 
 
 def _encode_study(study: Study) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem, pose_problem
 from outshine.data.table import Table
 from outshine.data.target import TASKS, Classes, Quantity, Target
-from outshine.models.forecasting import task_of
+from outshine.models.adapter import task_of
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection
 

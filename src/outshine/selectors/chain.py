@@ -1,8 +1,7 @@
 """Runs selectors one after another, and merges what they decide into one Selection."""
 
-import inspect
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError
 from outshine.data.problem import Problem
-from outshine.models.forecasting import seeded
+from outshine.models.adapter import seeded
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import FORCED, Selection
 from outshine.results.study import Step
@@ -20,25 +19,21 @@ from outshine.selectors.foreign import ForeignSelector
 
 @dataclass(frozen=True, eq=False)
 class ChainStep:
-    """One step: an unfitted selector, and any options that it takes when it is fitted."""
+    """One step: an unfitted selector, and the name that it goes by."""
 
     name: str
     selector: Selector
-    fit_options: dict[str, Any] = field(default_factory=dict)
 
     @property
     def parameters(self) -> dict[str, Any]:
-        return self._fit_defaults() | self.fit_options | self._owner().get_params()
+        return self._owner.get_params()
 
     def set(self, parameter: str, value: Any) -> None:
-        if parameter in self._fit_defaults():
-            self.fit_options[parameter] = value
-        else:
-            self._owner().set_params(**{parameter: value})
+        self._owner.set_params(**{parameter: value})
 
     def fit(self, problem: Problem, seed: int, n_jobs: int | None) -> Selection:
         """Fit a copy. A seed that the user gave the selector stays."""
-        task = self.selector.settled_task() if self._states_task() else "auto"
+        task = self.selector.settled_task() if hasattr(self.selector, "task") else "auto"
         if task not in ("auto", problem.target.task):
             raise InputError(
                 f"{self.name} is set up for {task}, but {problem.target.name!r} is read as "
@@ -48,20 +43,12 @@ class ChainStep:
         selector = seeded(self.selector, seed)
         if "n_jobs" in selector.get_params(deep=False):
             selector.set_params(n_jobs=n_jobs)
-        shared = {"random_state": seed, "n_jobs": n_jobs}
-        options = {key: value for key, value in shared.items() if key in self._fit_defaults()}
-        return selector.fit_problem(problem, **(options | self.fit_options)).selection_
+        return selector.fit_problem(problem).selection_
 
-    def _states_task(self) -> bool:
-        return "task" in self.selector.get_params(deep=False)
-
+    @property
     def _owner(self) -> Any:
         is_foreign = isinstance(self.selector, ForeignSelector)
         return self.selector.selector if is_foreign else self.selector
-
-    def _fit_defaults(self) -> dict[str, Any]:
-        arguments = inspect.signature(self.selector.fit_problem).parameters.values()
-        return {each.name: each.default for each in arguments if each.default is not each.empty}
 
 
 @dataclass(frozen=True, eq=False)

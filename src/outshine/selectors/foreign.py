@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.feature_selection import VarianceThreshold
 
 from outshine.data.problem import Problem
-from outshine.models.forecasting import fit_encoded
+from outshine.models.adapter import fit_estimator
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
 
@@ -24,14 +23,13 @@ class ForeignSelector(Selector):
         return not isinstance(self.selector, VarianceThreshold)
 
     def _select(self, problem: Problem) -> Selection:
-        fitted = clone(self.selector)
-        encoding = fit_encoded(fitted, problem)
-        support = encoding.per_column(fitted.get_support().astype(np.float64), "max") > 0
+        fitted = fit_estimator(self.selector, problem)
+        support, encoding = fitted.support(), fitted.design.encoding
         evidence = {}
-        scores = getattr(fitted, "scores_", ())
+        scores = getattr(fitted.model, "scores_", ())
         if np.shape(scores) == encoding.owners.shape:
             evidence["score"] = encoding.per_column(np.asarray(scores, dtype=np.float64), "max")
-        name = type(fitted).__name__
+        name = type(self.selector).__name__
         reasons = tuple(f"{'Kept' if kept else 'Not kept'} by {name}." for kept in support)
         return Selection(
             name, problem.table.names, decisions_from(support), reasons, support, evidence

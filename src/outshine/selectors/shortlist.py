@@ -1,7 +1,7 @@
 """The fewest columns that predict about as well as all of them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -38,6 +38,7 @@ from outshine.stats.diversity import order_by_novelty
 from outshine.stats.splits import Split, make_folds
 
 
+@dataclass(eq=False, repr=False)
 class ShortlistSelector(RowAwareSelector):
     """Keep the fewest columns that predict within one standard error of all of them.
 
@@ -53,32 +54,18 @@ class ShortlistSelector(RowAwareSelector):
     size tried, and `ranking_` is 1 for the column that lasted longest.
     """
 
-    def __init__(
-        self,
-        size: int | None = None,
-        *,
-        estimator: Any = None,
-        task: str = "auto",
-        metric: Any = None,
-        cv: Any = 3,
-        keep: Sequence[str | int] = (),
-        n_trees: int = 30,
-        time: TimeOption = None,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.size = size
-        self.estimator = estimator
-        self.task = task
-        self.metric = metric
-        self.cv = cv
-        self.keep = keep
-        self.n_trees = n_trees
-        self.time = time
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    size: int | None = None
+    _: KW_ONLY
+    estimator: Any = None
+    task: str = "auto"
+    metric: Any = None
+    cv: Any = 3
+    keep: Sequence[str | int] = ()
+    n_trees: int = 30
+    time: TimeOption = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def choose(self, problem: Problem) -> Mask:
         """Return what `fit_problem` would keep, without the cost of every size's error."""
@@ -98,7 +85,7 @@ class ShortlistSelector(RowAwareSelector):
         if self.size is not None:
             check_count("size", self.size)
         check_count("n_trees", self.n_trees)
-        check_model(self.estimator, problem.target)
+        check_model(self.estimator, problem)
         metric = make_metric(self.metric, problem)
         rng = as_generator(self.random_state)
         folds = make_folds(problem, self.cv, rng)
@@ -224,7 +211,7 @@ def _follow_path(search: Search, fold: Split) -> list[Forecast]:
     forecasts = []
     for ranked, trees in search.eliminate(fold[0]):
         columns = np.sort(ranked)
-        if search.estimator is None:
+        if search.estimator in (None, "forest"):
             mean = predict_codes(trees, test_codes[columns])
             predicted = mean if train.target.classes else mean[:, 0] * target_scale(train)
             forecasts.append(as_forecast(predicted, train, test))

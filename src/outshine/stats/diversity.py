@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.stats.correlations import correlate
 
 MAX_COLUMNS = 500
 MAX_ROWS = 2_000
@@ -21,11 +22,8 @@ def order_by_novelty(
     """
     order = np.lexsort((-strength, ~first))
     head = order[:MAX_COLUMNS].copy()
-    values = columns[head, :: -(-columns.shape[1] // MAX_ROWS)].astype(np.float64)
-    values -= values.mean(axis=1, keepdims=True)
-    norms = np.linalg.norm(values, axis=1)
-    values /= np.where(ordered[head] & (norms > 0), norms, np.inf)[:, None]
-    unshared = np.maximum(0, 1 - (values @ values.T) ** 2)
+    values = columns[head, :: -(-columns.shape[1] // MAX_ROWS)].T.astype(np.float64)
+    unshared = 1 - (correlate(values, values) * np.outer(ordered[head], ordered[head])) ** 2
     full = strength[head]
     worth, n_first = full.copy(), first.sum()
     for place in range(len(head)):

@@ -28,11 +28,6 @@ def make_folds(problem: Problem, cv: Any, rng: np.random.Generator) -> list[Spli
     return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]
 
 
-def complementary_halves(problem: Problem, rng: np.random.Generator) -> Split:
-    """Return two disjoint halves that cover the rows."""
-    return holdout(problem, 0.5, rng)
-
-
 def holdout(problem: Problem, test_share: float, rng: np.random.Generator) -> Split:
     """Return a fresh (train, test) split, with the share rounded to tenths."""
     part = _deal(problem, 2 if test_share == 0.5 else 10, rng)

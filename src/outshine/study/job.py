@@ -13,7 +13,6 @@ from outshine.core.seeds import as_generator
 from outshine.core.version import __version__
 from outshine.data.problem import Problem
 from outshine.models.forecasting import check_model
-from outshine.models.named import resolve_model
 from outshine.models.sklearn_scorers import make_metric
 from outshine.prepare.prepare import Prepared
 from outshine.results.selection import Selection
@@ -67,10 +66,10 @@ class Job:
         return tuple(dict.fromkeys([*self.prepared.findings, *second, *methods]))
 
     def procedure(self, chain: Chain, scoring: ScoreOptions, size: int | None = None) -> Procedure:
-        target = self.prepared.problem.target
-        model = resolve_model(scoring.model, target.task)
-        check_model(model, target)
-        return Procedure(chain, tuple(self.prepared.forced), model, scoring.metric, size, self.seed)
+        check_model(scoring.model, self.prepared.problem)
+        return Procedure(
+            chain, self.prepared.forced, scoring.model, scoring.metric, size, self.seed
+        )
 
     def plan(self, scoring: ScoreOptions) -> ScoringPlan:
         problem = self.prepared.problem

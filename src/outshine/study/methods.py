@@ -14,7 +14,6 @@ from outshine.selectors.foreign import ForeignSelector
 from outshine.selectors.registry import METHODS, described
 from outshine.study.options import MethodOptions
 
-BORUTA_SHAP_MEASURES = {"gain": "gini", "permutation": "perm", "shap": "shap"}
 # These belong to the whole job, so that its steps and folds agree on them.
 JOB_OPTIONS = {
     "task": "--task (task=)",
@@ -166,13 +165,11 @@ def _set_option(
 
 def _setting(link: ChainStep, option: str, value: Any) -> dict[str, Any]:
     """Say a shared option in one method's own words; empty if the method cannot use it."""
-    if option == "fdr":
-        parameter = described(link.name).fdr
-        controls = link.parameters.get("calibrate", True) and not link.parameters.get("fwer")
-        return {parameter: value} if parameter and controls else {}
-    if option == "importance" and link.name == "boruta-shap":
-        return {"importance_measure": BORUTA_SHAP_MEASURES[value]}
-    return {option: value} if option in link.parameters else {}
+    row = described(link.name)
+    parameter = {"fdr": row.fdr, "importance": row.importance}.get(option, option)
+    holds_fdr = link.parameters.get("calibrate", True) and not link.parameters.get("fwer")
+    usable = parameter in link.parameters and (option != "fdr" or holds_fdr)
+    return {parameter: value} if parameter and usable else {}
 
 
 def _names(links: list[ChainStep]) -> str:

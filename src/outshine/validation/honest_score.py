@@ -10,8 +10,8 @@ from outshine.core.errors import InputError
 from outshine.core.parallel import run_tasks
 from outshine.core.seeds import as_generator, draw_seeds
 from outshine.data.problem import Problem
-from outshine.models.forecasting import can_learn
 from outshine.models.metrics import R2, Forecast
+from outshine.models.named import describe_model
 from outshine.results.study import Stability, Validation
 from outshine.stats.stability import chance_index, mean_overlap, nogueira_index
 from outshine.validation.folds import CannotScoreError, ScoringPlan
@@ -83,7 +83,7 @@ def _run_fold(job: Job, item: tuple[int, int]) -> Outcome:
     train, test = (job.plan.problem.take(rows) for rows in job.plan.folds[fold])
     columns = _select_in_fold(job, fold)
     short = columns if job.shortens else None
-    if job.shortens and len(columns) > 1 and can_learn(train):
+    if job.shortens and len(columns) > 1 and train.target.varies:
         short = columns[job.procedure.shortener().choose(train.take(columns=columns))]
     return _outcome(job.procedure, (train, test), columns, short, seed, n_jobs=1)
 
@@ -120,7 +120,7 @@ def _summary(job: Job, outcomes: Sequence[Outcome], stability: Stability) -> Val
     bar = max(chance, 0.0) if card.metric is R2 else chance
     return Validation(
         metric=card.metric.name,
-        model=job.procedure.model_name,
+        model=describe_model(job.procedure.model),
         scheme=job.plan.scheme,
         score=selected.score,
         interval=selected.interval,

@@ -7,7 +7,7 @@ import numpy as np
 
 from outshine.core.arrays import Indices
 from outshine.data.problem import Problem
-from outshine.models.forecasting import can_learn, forecast
+from outshine.models.forecasting import forecast
 from outshine.models.metrics import Forecast
 from outshine.selectors.chain import Chain
 from outshine.selectors.shortlist import ShortlistSelector
@@ -24,16 +24,10 @@ class Procedure:
     size: int | None = None
     seed: int = 0
 
-    @property
-    def model_name(self) -> str:
-        if self.model is None:
-            return "the built-in random forest"
-        return " ".join(repr(self.model).split())
-
     def select(self, problem: Problem) -> Indices:
         """The positions of the columns that these rows alone would select, forced ones too."""
         names = list(self.forced)
-        if can_learn(problem):
+        if problem.target.varies:
             names += self.chain.fit(problem, self.seed, n_jobs=1)[0].selected
         return positions(problem, names)
 
