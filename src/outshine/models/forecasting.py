@@ -1,25 +1,20 @@
 """Fits a model on some rows and forecasts others: the built-in forest, or the user's."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from outshine.core.arrays import Floats
-from outshine.data.encoding import Encoding
 from outshine.data.problem import Problem
-from outshine.data.target import Classes, Target
+from outshine.data.target import Classes
 from outshine.forest.forest import fit_forest
-from outshine.forest.presets import default_settings, scoring_settings, scoring_tree_count
-from outshine.forest.trees import Settings, TrainingSet
-from outshine.models.adapter import check_estimator, fit_estimator, seeded, task_of  # noqa: F401
+from outshine.forest.presets import scoring_settings, scoring_tree_count
+from outshine.models.adapter import check_estimator, fit_estimator
 from outshine.models.metrics import Forecast, average
 from outshine.models.named import resolve_model
 
 
-def check_model(model: Any, problem: Problem | Target) -> None:
-    if isinstance(problem, Target):
-        problem = Problem(None, problem)
+def check_model(model: Any, problem: Problem) -> None:
     if (estimator := resolve_model(model, problem.target.task)) is not None:
         check_estimator(estimator, problem, needs=("fit", "predict", "get_params"))
 
@@ -60,22 +55,6 @@ def as_forecast(predicted: Floats, train: Problem, test: Problem) -> Forecast:
         return Forecast(truth, weights, predicted)
     labels = predicted.argmax(axis=1).astype(np.float64)
     return Forecast(truth, weights, labels, predicted, predicted - _prior(train))
-
-
-def can_learn(problem: Problem) -> bool:
-    return problem.target.varies
-
-
-def fit_encoded(estimator: Any, problem: Problem) -> Encoding:
-    fitted = fit_estimator(estimator, problem)
-    vars(estimator).update(vars(fitted.model))
-    return fitted.design.encoding
-
-
-def subsampled(sample: TrainingSet, n_rows: int) -> Settings:
-    settings = default_settings(sample)
-    n_draws = math.ceil((int(sample.units.max()) + 1) * n_rows / len(sample.y))
-    return settings._replace(n_draws=min(settings.n_draws, n_draws))
 
 
 def _prior(train: Problem) -> Floats:
