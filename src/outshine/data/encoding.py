@@ -195,12 +195,17 @@ def medians(block: Floats) -> Floats:
     return np.where(present > 0, middle, 0.0)
 
 
+def squeeze_huge(values: Floats) -> None:
+    """Bring huge values and infinity within single precision, in place, keeping their order."""
+    huge = np.abs(values) > HUGE
+    excess = np.minimum(np.log(np.abs(values[huge]) / HUGE), 1000)
+    values[huge] = np.sign(values[huge]) * HUGE * (1 + excess)
+
+
 def _read(table: Table, span: slice, scaling: Scaling) -> Floats:
     block = table.read(span)
     if scaling == "trees":
-        huge = np.abs(block) > HUGE
-        excess = np.minimum(np.log(np.abs(block[huge]) / HUGE), 1000)
-        block[huge] = np.sign(block[huge]) * HUGE * (1 + excess)
+        squeeze_huge(block)
     elif np.isinf(block).any():
         j, row = np.argwhere(np.isinf(block.T))[0]
         raise InputError(

@@ -1,5 +1,6 @@
 """Adjusted importance: each column against its own shadow, tree by tree."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from outshine.stats.bootstrap import bootstrap_means
 N_TREES = 100
 
 
+@dataclass(eq=False, repr=False)
 class AdjustedImportanceSelector(RowAwareSelector):
     """Keep the columns whose importance reliably exceeds their own shadow's.
 
@@ -92,40 +94,22 @@ class AdjustedImportanceSelector(RowAwareSelector):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        task: str = "auto",
-        n_permutations: int = 10,
-        n_bootstraps: int = 1000,
-        threshold: float = 0.0,
-        aggregate: str = "average",
-        normalize: bool = False,
-        max_iter: int | None = None,
-        alpha: float = 0.05,
-        random_state: RandomState = None,
-        *,
-        importance: str = "gain",
-        calibrate: bool = True,
-        time: TimeOption = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.task = task
-        self.n_permutations = n_permutations
-        self.n_bootstraps = n_bootstraps
-        self.threshold = threshold
-        self.aggregate = aggregate
-        self.normalize = normalize
-        self.max_iter = max_iter
-        self.alpha = alpha
-        self.random_state = random_state
-        self.importance = importance
-        self.calibrate = calibrate
-        self.time = time
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    estimator: Any = None
+    task: str = "auto"
+    n_permutations: int = 10
+    n_bootstraps: int = 1000
+    threshold: float = 0.0
+    aggregate: str = "average"
+    normalize: bool = False
+    max_iter: int | None = None
+    alpha: float = 0.05
+    random_state: RandomState = None
+    _: KW_ONLY
+    importance: str = "gain"
+    calibrate: bool = True
+    time: TimeOption = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def _select(self, problem: Problem) -> Selection:
         self._check_parameters()

@@ -1,6 +1,6 @@
 """Boruta: all columns that beat the best shadow more often than not."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from outshine.selectors.calibration import run_shadow_test
 from outshine.selectors.hit_counting import HitCounter, decide
 
 
+@dataclass(eq=False, repr=False)
 class BorutaSelector(RowAwareSelector):
     """Keep the columns that outdo their shuffled copies round after round.
 
@@ -85,38 +86,21 @@ class BorutaSelector(RowAwareSelector):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        task: str = "auto",
-        n_iterations: int = 100,
-        alpha: float = 0.05,
-        include_tentative: bool = False,
-        percentile: float = 100,
-        n_estimators: int | str = "auto",
-        random_state: RandomState = None,
-        *,
-        importance: str = "gain",
-        calibrate: bool = True,
-        rough_fix: bool = False,
-        time: TimeOption = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.task = task
-        self.n_iterations = n_iterations
-        self.alpha = alpha
-        self.include_tentative = include_tentative
-        self.percentile = percentile
-        self.n_estimators = n_estimators
-        self.random_state = random_state
-        self.importance = importance
-        self.calibrate = calibrate
-        self.rough_fix = rough_fix
-        self.time = time
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    estimator: Any = None
+    task: str = "auto"
+    n_iterations: int = 100
+    alpha: float = 0.05
+    include_tentative: bool = False
+    percentile: float = 100
+    n_estimators: int | str = "auto"
+    random_state: RandomState = None
+    _: KW_ONLY
+    importance: str = "gain"
+    calibrate: bool = True
+    rough_fix: bool = False
+    time: TimeOption = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def _select(self, problem: Problem) -> Selection:
         self._check_parameters()

@@ -1,5 +1,6 @@
 """The correlation filter."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +12,9 @@ from outshine.core.errors import InputError, check_choice, check_number
 from outshine.data.problem import Problem
 from outshine.data.table import Table
 from outshine.data.target import Target
+from outshine.results.columns import CONSTANT
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
-from outshine.selectors.variance import CONSTANT
 from outshine.stats.correlations import TILE, Correlations
 from outshine.stats.moments import constant_columns
 from outshine.stats.pruning import Pruning
@@ -22,6 +23,7 @@ from outshine.stats.standardized import target_basis
 MAX_MATRIX_COLUMNS = 20_000
 
 
+@dataclass(eq=False, repr=False)
 class CorrelationFilter(Selector):
     """Drop constant columns, then one of each pair whose |correlation| is above `threshold`.
 
@@ -62,18 +64,11 @@ class CorrelationFilter(Selector):
 
     _resamples_rows = False
 
-    def __init__(
-        self,
-        threshold: float = 0.95,
-        method: str = "pearson",
-        strategy: str = "target",
-        *,
-        task: str = "auto",
-    ) -> None:
-        self.threshold = threshold
-        self.method = method
-        self.strategy = strategy
-        self.task = task
+    threshold: float = 0.95
+    method: str = "pearson"
+    strategy: str = "target"
+    _: KW_ONLY
+    task: str = "auto"
 
     @property
     def sees_target(self) -> bool:

@@ -1,5 +1,6 @@
 """Selection by mutual information with the target."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from outshine.stats.information import mutual_information
 from outshine.stats.moments import constant_columns
 
 
+@dataclass(eq=False, repr=False)
 class MutualInformationSelector(Selector):
     """Keep the columns that each say most about the target on their own. Heuristic.
 
@@ -54,17 +56,10 @@ class MutualInformationSelector(Selector):
 
     _resamples_rows = False
 
-    def __init__(
-        self,
-        task: str = "auto",
-        k: int | None = None,
-        percentile: float | None = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.task = task
-        self.k = k
-        self.percentile = percentile
-        self.random_state = random_state
+    task: str = "auto"
+    k: int | None = None
+    percentile: float | None = None
+    random_state: RandomState = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Score each column of `X` against `y`."""

@@ -1,6 +1,7 @@
 """Selection by the lasso and the elastic net."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -23,7 +24,119 @@ N_PENALTIES, N_PENALTIES_ITERATIVE = 100, 31
 CLEARLY_WORSE = 1.2
 
 
-class ElasticNetSelector(RowAwareSelector):
+@dataclass(eq=False, repr=False, kw_only=True)
+class PenalizedSelector(RowAwareSelector):
+    """What the lasso and the net share."""
+
+    _method: ClassVar[str]
+
+    cv: Any = 5
+    threshold: float = 1e-5
+    n_alphas: int | None = None
+    task: str = "auto"
+    time: TimeOption = None
+    random_state: RandomState = None
+
+    def _select(self, problem: Problem) -> Selection:
+        l1_ratio = getattr(self, "l1_ratio", 1.0)
+        check_number("l1_ratio", l1_ratio, 0, 1, ends="(]")
+        check_number("threshold", self.threshold, 0, ends="[)")
+        quantity = isinstance(problem.target, Quantity)
+        usual = N_PENALTIES if quantity else N_PENALTIES_ITERATIVE
+        n_alphas = usual if self.n_alphas is None else self.n_alphas
+        check_count("n_alphas", n_alphas, minimum=2)
+        folds = make_folds(problem, self.cv, as_generator(self.random_state))
+        design = make_design(problem)
+        kind = LeastSquaresPath if quantity else LogisticPath
+        path, shares = kind(design, l1_ratio), np.geomspace(1, SMALLEST_PENALTY, n_alphas)
+        penalties = max(path.largest_penalty(), 1e-9) * shares
+        losses = [
+            _held_out_losses(kind(design.take(train), l1_ratio), design, test, penalties)
+            for train, test in track(folds, len(folds), "Folds")
+        ]
+        best = int(np.sum(losses, axis=0).argmin())
+        # On a tall table one fit from zero is quick, and is what scikit-learn's LassoCV does.
+        direct = quantity and not design.wide
+        for penalty in penalties[best if direct else 0 : best + 1]:
+            path.fit(penalty)
+        self.alpha_ = float(penalties[best])
+        return self._record(problem, design, path.coefficients * design.scales[:, None])
+
+    def _record(self, problem: Problem, design: LinearDesign, coefficients: Floats) -> Selection:
+        encoding = design.encoding
+        magnitude = np.sqrt(encoding.per_column(np.max(coefficients**2, axis=1)))
+        has_sign = ~problem.table.categorical & (coefficients.shape[1] == 1)
+        self.coef_ = np.where(has_sign, encoding.per_column(coefficients[:, 0]), magnitude)
+        support = (magnitude >= self.threshold) & (magnitude > 0)
+        reasons = tuple(
+            f"Its standardised coefficient, {value:.3g}, "
+            f"{'reaches' if kept else 'is smaller than'} {self.threshold:g}."
+            if value
+            else "The penalty sets its coefficient to zero."
+            for value, kept in zip(self.coef_, support, strict=True)
+        )
+        return Selection(
+            self._method,
+            problem.table.names,
+            decisions_from(support),
+            reasons,
+            support,
+            {"magnitude": magnitude, "coefficient": self.coef_},
+            details={"threshold": float(self.threshold), "penalty": self.alpha_},
+        )
+
+
+class LassoSelector(PenalizedSelector):
+    """Keep the columns that a cross-validated lasso uses. Heuristic.
+
+    The model is linear for a quantity and logistic for classes. Columns and target are standardised
+    inside, so units never matter. Of several correlated columns the lasso tends to keep one, and it
+    usually keeps some noise.
+
+    Parameters
+    ----------
+    cv : int, splitter or list of (train, test), default=5
+        A count gives shuffled folds that respect classes, groups and time.
+    threshold : float, default=1e-5
+        The smallest standardised coefficient that is kept.
+    n_alphas : int, optional
+        How many penalties to try, over three decades: by default 100 for a quantity, else 31.
+    task : {"auto", "regression", "classification"}, default="auto"
+        How to read the target. By default its values decide.
+    time : str, int or bool, optional
+        The column that orders the rows in time; True if they are in time order; False if they are
+        no time series. By default a date column is used when the target follows it.
+    random_state : int or generator, optional
+        One seed gives one result. By default every fit draws afresh.
+
+    Attributes
+    ----------
+    alpha_ : float
+        The chosen penalty.
+    coef_ : ndarray
+        One standardised coefficient per column. It is positive if the column raises the quantity,
+        the odds of the positive class or the hazard. For a category, or with more than two classes,
+        it is a size without a sign.
+    selection_ : Selection
+        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from outshine import LassoSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(150, 6))
+    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
+    >>> selector = LassoSelector(threshold=0.1, random_state=0).fit(X, y)
+    >>> selector.get_support(indices=True).tolist()
+    [0, 1]
+    """
+
+    _method = "lasso"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ElasticNetSelector(PenalizedSelector):
     """Keep the columns that a cross-validated elastic net uses. Heuristic.
 
     This is `LassoSelector` with a ridge penalty added, which keeps correlated columns together.
@@ -71,138 +184,7 @@ class ElasticNetSelector(RowAwareSelector):
 
     _method = "elastic-net"
 
-    def __init__(
-        self,
-        *,
-        l1_ratio: float = 0.5,
-        cv: Any = 5,
-        threshold: float = 1e-5,
-        n_alphas: int | None = None,
-        task: str = "auto",
-        time: TimeOption = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.l1_ratio = l1_ratio
-        self.cv = cv
-        self.threshold = threshold
-        self.n_alphas = n_alphas
-        self.task = task
-        self.time = time
-        self.random_state = random_state
-
-    def _select(self, problem: Problem) -> Selection:
-        check_number("l1_ratio", self.l1_ratio, 0, 1, ends="(]")
-        check_number("threshold", self.threshold, 0, ends="[)")
-        quantity = isinstance(problem.target, Quantity)
-        usual = N_PENALTIES if quantity else N_PENALTIES_ITERATIVE
-        n_alphas = usual if self.n_alphas is None else self.n_alphas
-        check_count("n_alphas", n_alphas, minimum=2)
-        folds = make_folds(problem, self.cv, as_generator(self.random_state))
-        design = make_design(problem)
-        kind = LeastSquaresPath if quantity else LogisticPath
-        path, shares = kind(design, self.l1_ratio), np.geomspace(1, SMALLEST_PENALTY, n_alphas)
-        penalties = max(path.largest_penalty(), 1e-9) * shares
-        losses = [
-            _held_out_losses(kind(design.take(train), self.l1_ratio), design, test, penalties)
-            for train, test in track(folds, len(folds), "Folds")
-        ]
-        best = int(np.sum(losses, axis=0).argmin())
-        # On a tall table one fit from zero is quick, and is what scikit-learn's LassoCV does.
-        direct = quantity and not design.wide
-        for penalty in penalties[best if direct else 0 : best + 1]:
-            path.fit(penalty)
-        self.alpha_ = float(penalties[best])
-        return self._record(problem, design, path.coefficients * design.scales[:, None])
-
-    def _record(self, problem: Problem, design: LinearDesign, coefficients: Floats) -> Selection:
-        encoding = design.encoding
-        magnitude = np.sqrt(encoding.per_column(np.max(coefficients**2, axis=1)))
-        has_sign = ~problem.table.categorical & (coefficients.shape[1] == 1)
-        self.coef_ = np.where(has_sign, encoding.per_column(coefficients[:, 0]), magnitude)
-        support = (magnitude >= self.threshold) & (magnitude > 0)
-        reasons = tuple(
-            f"Its standardised coefficient, {value:.3g}, "
-            f"{'reaches' if kept else 'is smaller than'} {self.threshold:g}."
-            if value
-            else "The penalty sets its coefficient to zero."
-            for value, kept in zip(self.coef_, support, strict=True)
-        )
-        return Selection(
-            self._method,
-            problem.table.names,
-            decisions_from(support),
-            reasons,
-            support,
-            {"magnitude": magnitude, "coefficient": self.coef_},
-            details={"threshold": float(self.threshold), "penalty": self.alpha_},
-        )
-
-
-class LassoSelector(ElasticNetSelector):
-    """Keep the columns that a cross-validated lasso uses. Heuristic.
-
-    The model is linear for a quantity and logistic for classes. Columns and target are standardised
-    inside, so units never matter. Of several correlated columns the lasso tends to keep one, and it
-    usually keeps some noise.
-
-    Parameters
-    ----------
-    cv : int, splitter or list of (train, test), default=5
-        A count gives shuffled folds that respect classes, groups and time.
-    threshold : float, default=1e-5
-        The smallest standardised coefficient that is kept.
-    n_alphas : int, optional
-        How many penalties to try, over three decades: by default 100 for a quantity, else 31.
-    task : {"auto", "regression", "classification"}, default="auto"
-        How to read the target. By default its values decide.
-    time : str, int or bool, optional
-        The column that orders the rows in time; True if they are in time order; False if they are
-        no time series. By default a date column is used when the target follows it.
-    random_state : int or generator, optional
-        One seed gives one result. By default every fit draws afresh.
-
-    Attributes
-    ----------
-    alpha_ : float
-        The chosen penalty.
-    coef_ : ndarray
-        One standardised coefficient per column. It is positive if the column raises the quantity,
-        the odds of the positive class or the hazard. For a category, or with more than two classes,
-        it is a size without a sign.
-    selection_ : Selection
-        Each column's decision, evidence and reason; `to_frame()` gives it as a table.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from outshine import LassoSelector
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.normal(size=(150, 6))
-    >>> y = X[:, 0] - X[:, 1] + rng.normal(size=150) / 4
-    >>> selector = LassoSelector(threshold=0.1, random_state=0).fit(X, y)
-    >>> selector.get_support(indices=True).tolist()
-    [0, 1]
-    """
-
-    _method = "lasso"
-    l1_ratio = 1.0
-
-    def __init__(
-        self,
-        *,
-        cv: Any = 5,
-        threshold: float = 1e-5,
-        n_alphas: int | None = None,
-        task: str = "auto",
-        time: TimeOption = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.cv = cv
-        self.threshold = threshold
-        self.n_alphas = n_alphas
-        self.task = task
-        self.time = time
-        self.random_state = random_state
+    l1_ratio: float = 0.5
 
 
 def _held_out_losses(path: Path, design: LinearDesign, test: Indices, penalties: Floats) -> Floats:

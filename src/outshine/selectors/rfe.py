@@ -1,5 +1,6 @@
 """Recursive feature elimination."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any
 
@@ -18,6 +19,7 @@ from outshine.selectors.base import RowAwareSelector
 N_TREES = 200
 
 
+@dataclass(eq=False, repr=False)
 class RFESelector(RowAwareSelector):
     """Refit a model again and again, each time without its least important columns.
 
@@ -66,28 +68,16 @@ class RFESelector(RowAwareSelector):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        task: str = "auto",
-        n_features_to_select: float | None = None,
-        step: float = 1,
-        random_state: RandomState = None,
-        *,
-        importance: str = "gain",
-        time: TimeOption = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.estimator = estimator
-        self.task = task
-        self.n_features_to_select = n_features_to_select
-        self.step = step
-        self.random_state = random_state
-        self.importance = importance
-        self.time = time
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    estimator: Any = None
+    task: str = "auto"
+    n_features_to_select: float | None = None
+    step: float = 1
+    random_state: RandomState = None
+    _: KW_ONLY
+    importance: str = "gain"
+    time: TimeOption = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def _select(self, problem: Problem) -> Selection:
         n_columns = problem.table.n_columns

@@ -1,5 +1,6 @@
 """Stability selection: how often each column is chosen in half of the rows."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any
 
@@ -21,6 +22,7 @@ from outshine.stats.splits import holdout
 from outshine.stats.subsampling import false_columns_bound, first_entrants, quota_for
 
 
+@dataclass(eq=False, repr=False)
 class StabilitySelector(RowAwareSelector):
     """Keep the columns that a selector chooses in most half-samples.
 
@@ -70,26 +72,15 @@ class StabilitySelector(RowAwareSelector):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        selector: Any = None,
-        *,
-        threshold: float = 0.75,
-        n_pairs: int = 50,
-        task: str = "auto",
-        time: TimeOption = None,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.selector = selector
-        self.threshold = threshold
-        self.n_pairs = n_pairs
-        self.task = task
-        self.time = time
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    selector: Any = None
+    _: KW_ONLY
+    threshold: float = 0.75
+    n_pairs: int = 50
+    task: str = "auto"
+    time: TimeOption = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def settled_task(self) -> str:
         ours = super().settled_task()

@@ -1,17 +1,18 @@
 """The variance filter."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 from outshine.core.errors import check_number
 from outshine.data.problem import Problem
 from outshine.data.table import Table
+from outshine.results.columns import CONSTANT
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
 from outshine.stats.moments import column_variances, constant_columns
 
-CONSTANT = "Constant: it has no two different values."
 
-
+@dataclass(eq=False, repr=False)
 class VarianceFilter(Selector):
     """Drop columns whose variance is at or below `threshold`. It never looks at the target.
 
@@ -39,8 +40,7 @@ class VarianceFilter(Selector):
 
     sees_target = False
 
-    def __init__(self, threshold: float = 0.0) -> None:
-        self.threshold = threshold
+    threshold: float = 0.0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""

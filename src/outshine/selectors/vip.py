@@ -1,5 +1,6 @@
 """Selection by variable importance in a PLS projection."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from outshine.stats.splits import make_folds
 MAX_COMPONENTS_TRIED = 15
 
 
+@dataclass(eq=False, repr=False)
 class VIPSelector(RowAwareSelector):
     """Keep columns whose variable importance in projection (VIP) reaches `threshold`. Heuristic.
 
@@ -61,22 +63,13 @@ class VIPSelector(RowAwareSelector):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        n_components: int | str = 2,
-        threshold: float = 1.0,
-        *,
-        cv: Any = 5,
-        task: str = "auto",
-        time: TimeOption = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.n_components = n_components
-        self.threshold = threshold
-        self.cv = cv
-        self.task = task
-        self.time = time
-        self.random_state = random_state
+    n_components: int | str = 2
+    threshold: float = 1.0
+    _: KW_ONLY
+    cv: Any = 5
+    task: str = "auto"
+    time: TimeOption = None
+    random_state: RandomState = None
 
     @property
     def _resamples_rows(self) -> bool:

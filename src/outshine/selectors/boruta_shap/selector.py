@@ -1,5 +1,6 @@
 """Boruta under the names of the BorutaShap package."""
 
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -9,9 +10,10 @@ from outshine.core.arrays import Indices
 from outshine.core.errors import InputError, check_choice, check_count, check_number
 from outshine.core.progress import show_progress
 from outshine.core.seeds import RandomState, as_generator, draw_seed
+from outshine.data.dependence import group_labels
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.encoding import z_scores
-from outshine.data.problem import Problem, group_labels, per_row
+from outshine.data.problem import Problem, per_row
 from outshine.data.target import Classes
 from outshine.forest.presets import boruta_shap_settings, boruta_shap_tree_count, boruta_tree_count
 from outshine.importance.rounds import IMPORTANCES, Plan, Round, Source
@@ -29,6 +31,7 @@ SIDES = ("test", "train")
 FIT_OPTIONS = ("n_trials", "random_state", "sample", "train_or_test", "normalize", "stratify")
 
 
+@dataclass(eq=False, repr=False)
 class BorutaSHAP(BorutaSHAPResults):
     """Boruta by SHAP values on held-out rows, for those who know the BorutaShap package.
 
@@ -88,36 +91,20 @@ class BorutaSHAP(BorutaSHAPResults):
     [0, 1]
     """
 
-    def __init__(
-        self,
-        model: Any = None,
-        importance_measure: str = "shap",
-        classification: bool = True,
-        percentile: float = 100,
-        pvalue: float = 0.05,
-        calibrate: bool = True,
-        *,
-        n_trials: int = 20,
-        random_state: RandomState = None,
-        sample: bool = False,
-        train_or_test: str = "test",
-        normalize: bool = True,
-        time: TimeOption = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.model = model
-        self.importance_measure = importance_measure
-        self.classification = classification
-        self.percentile = percentile
-        self.pvalue = pvalue
-        self.calibrate = calibrate
-        self.n_trials = n_trials
-        self.random_state = random_state
-        self.sample = sample
-        self.train_or_test = train_or_test
-        self.normalize = normalize
-        self.time = time
-        self.n_jobs = n_jobs
+    model: Any = None
+    importance_measure: str = "shap"
+    classification: bool = True
+    percentile: float = 100
+    pvalue: float = 0.05
+    calibrate: bool = True
+    _: KW_ONLY
+    n_trials: int = 20
+    random_state: RandomState = None
+    sample: bool = False
+    train_or_test: str = "test"
+    normalize: bool = True
+    time: TimeOption = None
+    n_jobs: int | None = None
 
     def fit(
         self,
