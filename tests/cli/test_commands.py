@@ -147,7 +147,7 @@ def test_customers_are_grouped_with_no_option(cli):
         (f"{SELECT} --quick --permutations 9", "no effect"),
         (f"{SELECT} --seed -1", "'--seed'"),
         (f"{SELECT} --group=", "empty"),
-        (f"{SELECT} --drop noise0,noise1", "repeat --drop"),
+        (f"{SELECT} --drop noise0,noise1", "repeat the option"),
         ("select shop.csv --target unread --held-out missing.csv", "held-out table"),
         ("compare shop.csv --target spend --method lassso", "Did you mean 'lasso'"),
     ],

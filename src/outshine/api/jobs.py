@@ -123,7 +123,10 @@ def check(table: Any, target: Any, **options: Any) -> Checkup:
     >>> dict(outshine.check(table.assign(twice=2 * table["target"]), "target").set_aside)
     {'twice': 'a copy of the target'}
     """
-    return Checkup.of(check_table(table, target, TableOptions(**options)))
+    checked = check_table(table, target, TableOptions(**options))
+    table, target = checked.problem.table, checked.problem.target
+    shape = checked.source, target.name, target.task, table.n_rows, table.names
+    return Checkup(*shape, checked.set_aside, checked.findings)
 
 
 def input_files(arguments: Mapping[str, Any]) -> tuple[Path, ...]:

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import pandas as pd
 
@@ -17,7 +17,6 @@ from outshine.data.target import Task
 from outshine.io import stored
 from outshine.io.cutting import check_output_name
 from outshine.io.writing import PathLike, check_outputs, write_files
-from outshine.prepare.prepare import Prepared
 from outshine.report import page
 from outshine.report.wording import methods_paragraph
 from outshine.results.columns import agreement_frame, column_frame, method_frame
@@ -259,19 +258,6 @@ class Checkup:
     candidates: tuple[str, ...]
     set_aside: Mapping[str, str]
     findings: tuple[Finding, ...]
-
-    @classmethod
-    def of(cls, prepared: Prepared) -> Self:
-        table, target = prepared.problem.table, prepared.problem.target
-        return cls(
-            source=prepared.source,
-            target=target.name,
-            task=target.task,
-            n_rows=table.n_rows,
-            candidates=tuple(table.names),
-            set_aside=prepared.set_aside,
-            findings=prepared.findings,
-        )
 
     def to_frame(self) -> pd.DataFrame:
         """One row per finding."""

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import click
@@ -17,6 +17,28 @@ from outshine.core.version import __version__
 FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
 
+class Job(Command):
+    """A command that the function of its name in `commands` carries out."""
+
+    def invoke(self, ctx: click.Context) -> None:
+        """Pass on only what was typed, so that the defaults are the library's."""
+        default = click.core.ParameterSource.DEFAULT
+        typed = {k: v for k, v in ctx.params.items() if ctx.get_parameter_source(k) is not default}
+        for parameter in self.params:
+            if typed.get(str(parameter.name)) == "":
+                raise click.BadParameter("it is empty.", ctx, parameter)
+
+        def work() -> Any:
+            from outshine.cli import commands  # seconds of imports, which --help does without
+
+            return getattr(commands, str(self.name))(ctx.obj, **typed)
+
+        try:
+            perform(work)
+        except BrokenPipeError:
+            ctx.exit(BROKEN_PIPE)
+
+
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(
     __version__, "--version", prog_name="outshine", message="%(prog)s %(version)s"
@@ -28,18 +50,17 @@ def outshine() -> None:
     """
 
 
-@outshine.command(cls=Command)
+@outshine.command(cls=Job)
 @section("Output", options.OUT)
-def demo(**given: Any) -> None:
+def demo() -> None:
     """Select on a built-in table with decoy columns.
 
     Adds shuffled decoys to scikit-learn's breast cancer table, selects, and counts the decoys
     that got through.
     """
-    _start("demo", given)
 
 
-@outshine.command(cls=Command)
+@outshine.command(cls=Job)
 @click.argument("table")
 @options.columns
 @options.one_method
@@ -48,16 +69,15 @@ def demo(**given: Any) -> None:
 @options.reading
 @options.molecules
 @options.running
-def select(**given: Any) -> None:
+def select() -> None:
     """Find the columns that matter, a short list and an honest score.
 
     \b
     outshine select data.csv --target price --out result
     """
-    _start("select", given)
 
 
-@outshine.command(cls=Command)
+@outshine.command(cls=Job)
 @click.argument("folder", metavar="DIR")
 @click.argument("table")
 @section(
@@ -75,7 +95,7 @@ def select(**given: Any) -> None:
     options.ENCODING,
     options.JOBS,
 )
-def apply(**given: Any) -> None:
+def apply() -> None:
     """Cut a new table down to the columns selected in DIR.
 
     Columns are matched by name. Identifiers come along, every row and value stays as it was, and
@@ -84,10 +104,9 @@ def apply(**given: Any) -> None:
     \b
     outshine apply result new.csv --out cut.csv
     """
-    _start("apply", given)
 
 
-@outshine.command(cls=Command)
+@outshine.command(cls=Job)
 @click.argument("table")
 @options.columns
 @options.several_methods
@@ -96,62 +115,26 @@ def apply(**given: Any) -> None:
 @options.reading
 @options.molecules
 @options.running
-def compare(**given: Any) -> None:
+def compare() -> None:
     """Run several methods on identical folds.
 
     \b
     outshine compare data.csv --target price --method shadow --method lasso
     """
-    _start("compare", given)
 
 
-@outshine.command(cls=Command)
+@outshine.command(cls=Job)
 @click.argument("table")
 @options.columns
 @section("Output", options.JSON)
 @options.reading
 @options.molecules
-def check(**given: Any) -> None:
+def check() -> None:
     """Look a table over for identifiers, leaks, groups and time order.
 
     \b
     outshine check data.csv --target price
     """
-    _start("check", given)
-
-
-def _start(name: str, given: dict[str, Any]) -> None:
-    """Pass on only what was typed, so that the defaults are the library's."""
-    context = click.get_current_context()
-    typed = {
-        key: value
-        for key, value in given.items()
-        if context.get_parameter_source(key) is not click.core.ParameterSource.DEFAULT
-    }
-    for key, value in typed.items():
-        if value == "":
-            parameter = next(each for each in context.command.params if each.name == key)
-            raise click.BadParameter("it is empty.", context, parameter)
-
-    def work() -> Any:
-        from outshine.cli import commands  # seconds of imports, which --help does without
-
-        return getattr(commands, name)(context.obj, **typed)
-
-    try:
-        perform(work)
-    except InputError as error:
-        raise InputError(f"{error}{_comma_hint(str(error), typed)}") from error
-    except BrokenPipeError:
-        context.exit(BROKEN_PIPE)
-
-
-def _comma_hint(message: str, typed: Mapping[str, Any]) -> str:
-    """A column's name may hold a comma, so lists of names are never split at one."""
-    for key in ("drop", "keep", "categorical"):
-        if any("," in name and repr(name) in message for name in typed.get(key, ())):
-            return f" To name several columns, repeat --{key}."
-    return ""
 
 
 def run(arguments: Sequence[str]) -> int:

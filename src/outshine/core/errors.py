@@ -57,6 +57,8 @@ def find_name(wanted: str, names: Collection[str], what: str = "column") -> str:
         return alike[0]
     if alike:
         raise InputError(f"The {what} {wanted!r} could be {listed(alike)}. Give it exactly.")
+    if "," in wanted and all(part.strip() in names for part in wanted.split(",")):
+        raise InputError(f"There is no {what} {wanted!r}. To name several, repeat the option.")
     by_folded = {name.casefold(): name for name in names}
     nearest = get_close_matches(folded, by_folded, n=1, cutoff=0.5)
     hint = f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else f"There are {listed(names)}."

@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from cattrs import BaseValidationError, transform_error
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, listed
-from outshine.io.codec import decode, encode, encode_float
+from outshine.io.codec import decode, encode
 from outshine.io.limits import MAX_STORED_BYTES, check_file
 from outshine.io.writing import PathLike
-from outshine.results.selection import SET_ASIDE
+from outshine.results.selection import DECISIONS, SET_ASIDE
 from outshine.results.study import Study
 
 FORMAT = 1
@@ -31,7 +31,7 @@ _NAMES = tuple[str, ...]
 @dataclass(frozen=True)
 class _ColumnEntry:
     name: str
-    decision: Literal["Confirmed", "Tentative", "Rejected", "Forced", "Set aside"]
+    decision: str
     reason: str
     evidence: Mapping[str, float] = field(default_factory=dict)
 
@@ -90,18 +90,10 @@ def _encode_study(study: Study) -> dict[str, Any]:
 def _column_entries(study: Study) -> list[dict[str, Any]]:
     selection = study.selection
     evidence = {key: values.tolist() for key, values in selection.evidence.items()}
+    rows = enumerate(zip(selection.names, selection.decisions, selection.reasons, strict=True))
     candidates = [
-        {
-            "name": name,
-            "decision": selection.decisions[j],
-            "reason": selection.reasons[j],
-            "evidence": {
-                key: encode_float(values[j])
-                for key, values in evidence.items()
-                if not math.isnan(values[j])
-            },
-        }
-        for j, name in enumerate(selection.names)
+        encode(_ColumnEntry(*row, {k: v[j] for k, v in evidence.items() if not math.isnan(v[j])}))
+        for j, row in rows
     ]
     return candidates + [
         {"name": name, "decision": SET_ASIDE, "reason": reason}
@@ -111,6 +103,8 @@ def _column_entries(study: Study) -> list[dict[str, Any]]:
 
 def _decode_study(document: dict[str, Any]) -> Study:
     entries = decode(document["columns"], list[_ColumnEntry])
+    if strange := {entry.decision for entry in entries}.difference(DECISIONS):
+        raise ValueError(f"{min(strange)!r} is no decision")
     candidates = [entry for entry in entries if entry.decision != SET_ASIDE]
     names, selected = (
         [entry.name for entry in candidates],

@@ -17,6 +17,7 @@ CONFIRMED, TENTATIVE, REJECTED = "Confirmed", "Tentative", "Rejected"
 # Kept outside any error rate: on request, for want of a test that can judge it, or to adjust for.
 FORCED, UNPROVEN, COVARIATE = "Forced", "Unproven", "Covariate"
 SET_ASIDE = "Set aside"
+DECISIONS = (CONFIRMED, TENTATIVE, REJECTED, FORCED, UNPROVEN, COVARIATE, SET_ASIDE)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+import joblib
 import narwhals as nw
 import numpy as np
 import pandas as pd
@@ -149,6 +150,10 @@ class Selector(SelectorMixin, BaseEstimator):
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self, "selection_")
         return self.selection_.support.copy()
+
+    def __dask_tokenize__(self) -> str:
+        # Dask knows a dataclass by its fields alone, which would make all its fits look alike.
+        return joblib.hash(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

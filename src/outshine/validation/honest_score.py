@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,10 +32,7 @@ class Outcome:
     random_columns: Forecast
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """What every fold needs."""
-
+class FoldWork(NamedTuple):
     procedure: Procedure
     plan: ScoringPlan
     shortens: bool
@@ -52,7 +50,7 @@ def validate(
     Only a held-out table is scored with those; each fold makes its own. If `shortlist` is None,
     no short list is scored.
     """
-    job, problem = Job(procedure, plan, shortlist is not None), plan.problem
+    job, problem = FoldWork(procedure, plan, shortlist is not None), plan.problem
     seeds = draw_seeds(as_generator(procedure.seed), len(plan.folds))
     if plan.held_out is None:
         outcomes = run_tasks(_run_fold, job, list(enumerate(seeds)), n_jobs, "Honest score")
@@ -67,7 +65,7 @@ def validate(
     return _summary(job, outcomes, _stability(plan, choices))
 
 
-def _select_in_fold(job: Job, fold: int) -> Indices:
+def _select_in_fold(job: FoldWork, fold: int) -> Indices:
     train = job.plan.problem.take(job.plan.folds[fold][0])
     try:
         return job.procedure.select(train)
@@ -78,7 +76,7 @@ def _select_in_fold(job: Job, fold: int) -> Indices:
         ) from error
 
 
-def _run_fold(job: Job, item: tuple[int, int]) -> Outcome:
+def _run_fold(job: FoldWork, item: tuple[int, int]) -> Outcome:
     fold, seed = item
     train, test = (job.plan.problem.take(rows) for rows in job.plan.folds[fold])
     columns = _select_in_fold(job, fold)
@@ -109,7 +107,7 @@ def _outcome(
     return Outcome(columns, using(columns), shortlist, using(every), using(random))
 
 
-def _summary(job: Job, outcomes: Sequence[Outcome], stability: Stability) -> Validation:
+def _summary(job: FoldWork, outcomes: Sequence[Outcome], stability: Stability) -> Validation:
     card = job.plan.card
     forecasts = [outcome.selected for outcome in outcomes]
     selected = card.estimate(forecasts)
