@@ -93,7 +93,7 @@ def test_choices_are_the_librarys():
         for name, each in parameters.items()
         if isinstance(each.type, click.Choice) and name != "decimal"
     }
-    expected = {"task": TASKS, "importance": IMPORTANCES, "model": MODELS}
+    expected = {"task": TASKS, "importance": IMPORTANCES, "model": tuple(MODELS)}
     assert choices == {**expected, "features": FEATURES, "salts": SALTS}
     methods = next(each for each in main.compare.params if each.name == "methods")
     assert re.split(", | and ", methods.help.split("Default: ")[1][:-1]) == list(DEFAULT_METHODS)
@@ -225,7 +225,7 @@ def test_compare_prints_each_method_and_their_agreement(cli, shop):
     status, out, _ = cli(f"compare shop.csv --target spend {words}")
     assert status == 0
     assert re.search(r"^variance,vip +\d+ +0\.\d+ +0\.\d+ to 0\.\d+", out, re.M)
-    assert re.search(r"^price +2  x +x$", out, re.M)
+    assert re.search(r"^price +2 +x +x$", out, re.M)
     assert (shop / "contest" / "comparison.html").exists()
 
 
