@@ -4,8 +4,10 @@ python benchmarks/tree_shap.py [--table logSdataset1290.csv --target logS]
 """
 
 import argparse
+import runpy
 import time
 from collections.abc import Callable
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -16,8 +18,12 @@ from sklearn.datasets import make_friedman1
 from outshine import BorutaSHAP
 from outshine.core.arrays import Floats
 from outshine.data.problem import pose_problem
-from outshine.forest.explaining import as_shap_model, shap_values
+from outshine.forest.explaining import shap_values
 from outshine.forest.forest import fit_forest
+
+as_shap_model = runpy.run_path(str(Path(__file__).parents[1] / "tests/shap_oracle.py"))[
+    "as_shap_model"
+]
 
 
 def timed(explain: Callable[[], Floats], repeats: int) -> tuple[float, Floats]:

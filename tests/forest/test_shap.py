@@ -7,10 +7,11 @@ import pytest
 import shap
 from hypothesis import given
 from hypothesis import strategies as st
+from shap_oracle import as_shap_model
 from sklearn.ensemble import RandomForestClassifier
 
 from outshine.data.problem import pose_problem
-from outshine.forest.explaining import as_shap_model, shap_values, sklearn_shap_values
+from outshine.forest.explaining import shap_values, sklearn_shap_values
 from outshine.forest.forest import fit_forest, predict_codes
 from outshine.forest.presets import default_settings
 from outshine.forest.trees import LEAF, Settings

@@ -15,7 +15,6 @@ from outshine.forest.binning import Bins, Codes, bin_table
 from outshine.forest.growing import grow_trees, seed_batches
 from outshine.forest.predicting import add_predictions
 from outshine.forest.presets import Preset, default_settings
-from outshine.forest.presets import _bootstrap_draws as bootstrap_draws  # noqa: F401
 from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
 
 

@@ -29,12 +29,17 @@ WIDESPREAD_Z = 1.7  # chance puts 9% of correlations beyond this many standard e
 CELLS_PER_CALL = 2**26
 
 
+def sums_by_bin(codes: Codes, values: Floats) -> Floats:
+    """Return `[column, bin]`: the total of `values` over the bin's rows."""
+    totals = np.empty((len(codes), MAX_BINS))
+    for span in _spans(codes):
+        _sum_columns(codes[span], values, totals[span])
+    return totals
+
+
 def bin_scores(codes: Codes, n_bins: Indices, categorical: Mask) -> Floats:
     """Return the normal score of each bin's middle rank: 0 for gaps, and for categories."""
-    counts = np.zeros((len(codes), MAX_BINS))
-    for span in _spans(codes):
-        _count_bins(codes[span], counts[span])
-    counts = counts[:, : n_bins.max()]
+    counts = sums_by_bin(codes, np.ones(codes.shape[1]))[:, : n_bins.max()]
     counts[:, MISSING] = 0
     below = np.cumsum(counts, axis=1)
     scores = ndtri((below - counts / 2 + 0.5) / (below[:, -1:] + 1))
@@ -89,10 +94,12 @@ def _spans(codes: Codes) -> list[slice]:
 
 
 @kernel
-def _count_bins(codes: Codes, counts: Floats) -> None:
+def _sum_columns(codes: Codes, values: Floats, totals: Floats) -> None:
+    sums = np.empty(4 * MAX_BINS)
     for j in range(len(codes)):
-        for code in codes[j]:
-            counts[j, code] += 1
+        _sum_by_bin(codes[j], values, sums)
+        for code in range(MAX_BINS):
+            totals[j, code] = sums[code]
 
 
 @step

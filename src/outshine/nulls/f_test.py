@@ -96,7 +96,7 @@ def _shuffle(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> Flo
     """
     table, n_rows = problem.table, problem.table.n_rows
     basis = target_basis(problem.target, ranks=True)
-    group_level = group_level_columns(problem)
+    group_level = Shuffler.of_table(table, problem.dependence).group_level
     kinds = [
         (mask, standardize(table.take(columns=mask), ranks=True, dtype=np.float32), between)
         for mask, between in ((group_level, True), (~group_level, False))
@@ -128,11 +128,6 @@ def _draw_rows(dependence: RowDependence, n_rows: int, rng: np.random.Generator)
     rows = np.empty(n_rows, dtype=np.intp)
     rows[in_time] = np.roll(in_time, rng.integers(1, n_rows))
     return ShadowRows(rows, rows)
-
-
-def group_level_columns(problem: Problem) -> Mask:
-    """Mark the columns that are constant within every group."""
-    return Shuffler.of_table(problem.table, problem.dependence).group_level
 
 
 def _pooled_pvalues(draws: Floats, degrees: Indices) -> Floats:

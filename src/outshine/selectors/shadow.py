@@ -1,6 +1,7 @@
 """The default method: all columns that matter, at a stated error rate."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from outshine.stats.shadow_test import Scores, Significance
 HYPOTHESIS = "carries no information about the target, alone or together with other columns"
 
 
+@dataclass(eq=False, repr=False)
 class ShadowSelector(RowAwareSelector):
     """Keep every column that outshines shuffled copies of the table, at a real error rate.
 
@@ -62,32 +64,18 @@ class ShadowSelector(RowAwareSelector):
     task_, n_rounds_, n_trees_ : what was chosen
     """
 
-    def __init__(
-        self,
-        fdr: float = 0.1,
-        fwer: float | None = None,
-        estimator: Any = None,
-        task: str = "auto",
-        *,
-        importance: str = "gain",
-        n_trees: int | None = None,
-        n_rounds: int | None = None,
-        time: TimeOption = None,
-        random_state: RandomState = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.fdr = fdr
-        self.fwer = fwer
-        self.estimator = estimator
-        self.task = task
-        self.importance = importance
-        self.n_trees = n_trees
-        self.n_rounds = n_rounds
-        self.time = time
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    fdr: float = 0.1
+    fwer: float | None = None
+    estimator: Any = None
+    task: str = "auto"
+    _: KW_ONLY
+    importance: str = "gain"
+    n_trees: int | None = None
+    n_rounds: int | None = None
+    time: TimeOption = None
+    random_state: RandomState = None
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def _select(self, problem: Problem) -> Selection:
         kind, level = ("fdr", self.fdr) if self.fwer is None else ("fwer", self.fwer)

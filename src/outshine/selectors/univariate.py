@@ -1,5 +1,6 @@
 """One F-test per column, at a false discovery rate."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ HYPOTHESIS = "is, on its own, uncorrelated with the target"
 PROCEDURE = "Benjamini and Hochberg's procedure, on the p-values of F-tests"
 
 
+@dataclass(eq=False, repr=False)
 class UnivariateFDRSelector(Selector):
     """Keep columns that pass an F-test on their own, at a false discovery rate of `alpha`.
 
@@ -43,18 +45,11 @@ class UnivariateFDRSelector(Selector):
         F, its p-value, and the lowest `alpha` at which the column is kept.
     """
 
-    def __init__(
-        self,
-        alpha: float = 0.05,
-        *,
-        task: str = "auto",
-        time: TimeOption = None,
-        random_state: RandomState = None,
-    ) -> None:
-        self.alpha = alpha
-        self.task = task
-        self.time = time
-        self.random_state = random_state
+    alpha: float = 0.05
+    _: KW_ONLY
+    task: str = "auto"
+    time: TimeOption = None
+    random_state: RandomState = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Test each column of `X`. Rows with the same label in `groups` are shuffled together."""
