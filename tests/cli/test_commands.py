@@ -225,7 +225,7 @@ def test_compare_prints_each_method_and_their_agreement(cli, shop):
     status, out, _ = cli(f"compare shop.csv --target spend {words}")
     assert status == 0
     assert re.search(r"^variance,vip +\d+ +0\.\d+ +0\.\d+ to 0\.\d+", out, re.M)
-    assert re.search(r"^price +2 +x +x$", out, re.M)
+    assert re.search(r"^price +2 +kept +kept$", out, re.M)
     assert (shop / "contest" / "comparison.html").exists()
 
 

@@ -37,7 +37,7 @@ def _encode_any(value: Any) -> Any:
         value = value.item()
     if isinstance(value, np.ndarray):
         is_plain = value.dtype.kind in ARRAY_KINDS
-        return _encode_array(value) if is_plain else _encode_any(value.tolist())
+        return _encode_array(value.astype(np.float64)) if is_plain else _encode_any(value.tolist())
     if isinstance(value, float) and not math.isfinite(value):
         return {"$float": encode_float(value)}
     if isinstance(value, Mapping):
@@ -60,21 +60,25 @@ def _decode_any(value: Any, _: object = None) -> Any:
 
 
 def _encode_array(array: np.ndarray[Any, Any]) -> dict[str, Any]:
-    flat = array.astype("<f8").ravel()
-    if flat.size <= LISTED_ARRAY_SIZE:
-        return {"$array": [encode_float(value) for value in flat.tolist()], "shape": array.shape}
-    packed = base64.b64encode(zlib.compress(flat.tobytes(), 1)).decode()
-    return {"$array": packed, "shape": array.shape}
+    flat = array.astype(array.dtype.newbyteorder("<")).ravel()
+    form = {"shape": array.shape} | ({} if flat.dtype == "<f8" else {"dtype": flat.dtype.str})
+    if flat.size <= LISTED_ARRAY_SIZE and flat.dtype == "<f8":
+        return {"$array": [encode_float(value) for value in flat.tolist()], **form}
+    return {"$array": base64.b64encode(zlib.compress(flat.tobytes(), 1)).decode(), **form}
 
 
 def _decode_array(value: dict[str, Any], _: object = None) -> np.ndarray[Any, Any]:
     shape, content = decode(value["shape"], tuple[int, ...]), value["$array"]
-    if not 0 <= (size := math.prod(shape)) <= MAX_STORED_ARRAY:
-        raise ValueError("an array has an impossible shape")
+    dtype = np.dtype(decode(value.get("dtype", "<f8"), str))
+    if not 0 <= (size := math.prod(shape)) <= MAX_STORED_ARRAY or dtype.kind not in ARRAY_KINDS:
+        raise ValueError("an array has an impossible shape or type")
     if not isinstance(content, str):
         return np.array(decode(content, list[float]), dtype=float).reshape(shape)
-    unpacked = zlib.decompressobj().decompress(base64.b64decode(content), 8 * size + 1)
-    return np.frombuffer(unpacked, dtype="<f8").reshape(shape)
+    try:
+        raw = zlib.decompressobj().decompress(base64.b64decode(content), dtype.itemsize * size + 1)
+    except zlib.error as error:
+        raise ValueError("an array cannot be unpacked") from error
+    return np.frombuffer(raw, dtype).reshape(shape).copy()
 
 
 for plain in (str, int, bool, float):

@@ -70,8 +70,9 @@ class Selection:
 
     @property
     def selected(self) -> list[str]:
-        """The kept columns, strongest first."""
-        return [self.names[j] for j in self.order if self.support[j]]
+        """The kept columns, strongest first, without the covariates."""
+        kept = (j for j in self.order if self.support[j] and self.decisions[j] != COVARIATE)
+        return [self.names[j] for j in kept]
 
     @cached_property
     def order(self) -> Indices:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.data.target import Task
 from outshine.results.molecules import Molecules as Molecules
@@ -66,11 +67,38 @@ class Randomisation:
 
 
 @dataclass(frozen=True)
+class PairedDifference:
+    """One score less another on the same rows, and its 95% interval."""
+
+    difference: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Each scored row's prediction, by a model and a list of columns that never saw that row.
+
+    `rows` are positions in the table that was scored, from 0, and `row_names` their identifiers.
+    `observed` holds values, class codes or follow-up times. `predicted` is `[row, output]`: the
+    value or the relative risk, or a probability for each class.
+    """
+
+    rows: Indices
+    folds: Indices
+    observed: Floats
+    predicted: Floats
+    events: Mask | None = None
+    weights: Floats | None = None
+    row_names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Validation:
     """Scores on rows that selection never saw. Higher is better; intervals are 95%.
 
     `scheme` describes the folds in words. `chance_score` is that of predicting the mean or the
-    class shares.
+    class shares. A loss is the score of all columns less that of the selection or the short list.
+    `measures`, `predictions` and `fold_models` are those of the short list, where there is one.
     """
 
     metric: str
@@ -87,6 +115,14 @@ class Validation:
     better_than_chance: bool
     stability: Stability | None = None
     randomisation: Randomisation | None = None
+    selection_loss: PairedDifference | None = None
+    shortlist_loss: PairedDifference | None = None
+    covariates_score: float | None = None
+    gain_over_covariates: PairedDifference | None = None
+    shortlist_stability: Stability | None = None
+    measures: Mapping[str, float] = field(default_factory=dict)
+    fold_models: tuple[str, ...] = ()
+    predictions: Predictions | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +132,9 @@ class Study:
     `selection` covers the candidate columns; `set_aside` gives the reason for each of the others,
     and `identifiers` names those that `apply` carries along. `provenance` holds "versions" (by
     package), "seed", "data_sha256", "source", "command" and "parameters".
+
+    With several targets, `by_target` holds each one's own result, `selection` is their union, and
+    the task and the classes are those of the first.
     """
 
     target: str
@@ -112,16 +151,25 @@ class Study:
     validation: Validation | None = None
     molecules: Molecules | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    positive: str | None = None
+    event: str | None = None
+    weight: str | None = None
+    covariates: tuple[str, ...] = ()
+    by_target: Mapping[str, "Study"] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
 class ComparedMethod:
-    """One method in a comparison; `seconds` is its fit on all rows."""
+    """One method in a comparison; `seconds` is its fit on all rows.
+
+    `loss` is the best method's score less this one's, and None for the best.
+    """
 
     name: str
     selection: Selection
     validation: Validation
     seconds: float
+    loss: PairedDifference | None = None
 
 
 @dataclass(frozen=True, eq=False)
