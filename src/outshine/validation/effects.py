@@ -1,101 +1,251 @@
-"""Describes a short list: which way each column acts, and what could stand in for it."""
+"""What each of a few columns does to the target, by one additive model of them all."""
 
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression, Ridge
 
-from outshine.core.arrays import Indices
+from outshine.core.arrays import Floats, Indices
 from outshine.core.seeds import as_generator
 from outshine.data.problem import Problem
-from outshine.data.ranks import average_ranks
-from outshine.data.table import Table
-from outshine.forest.forest import Forest, fit_forest, predict_codes
+from outshine.data.target import Classes, Survival
+from outshine.results.effects import Contrast, Direction, Effect, HazardRatio, Observed
 from outshine.results.selection import FORCED, Selection
-from outshine.results.study import Shortlist, ShortlistEntry, Substitute
-from outshine.stats.correlations import correlate
+from outshine.results.study import Shortlist, ShortlistEntry
+from outshine.stats.cox_regression import fit_cox, kaplan_meier
+from outshine.validation.substitutes import find_substitutes
+from outshine.validation.terms import Term
 
-EFFECT_TREES = 50
-EFFECT_ROWS = 200
-EFFECT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
-# The net change in the predictions, as a share of all their movement, that counts as one way.
-MIN_AGREEMENT = 0.5
-SUBSTITUTE_ROWS = 5_000
-MIN_CORRELATION = 0.8
-MAX_SUBSTITUTES = 5
+# A mean over this many rows is known to within a hundredth of a standard deviation.
+MAX_ROWS = 20_000
+# Long lists get fewer rows and straighter lines, so that a fit stays under about a second.
+MAX_CELLS = 2_000_000
+MAX_KNOTS = 7
+# The customary least number of rows, or of events, for each coefficient.
+ROWS_PER_COEFFICIENT = 10
+# A tenth of one row's weight: it keeps copies and separated classes finite, and shrinks little.
+RIDGE = 0.1
+# A curve that gives back more than this share of its climb, or of its fall, has no one direction.
+MAX_REVERSAL = 0.5
+N_STRETCHES, N_LEVELS = 10, 12
+N_SURVIVAL_STRETCHES, N_SURVIVAL_LEVELS, N_TIMES = 3, 4, 81
+
+
+def describe_effects(
+    problem: Problem, names: Sequence[str], seed: int, n_jobs: int | None, *, n_leads: int = 0
+) -> tuple[Effect, ...]:
+    """Describe each named column, with the others and the covariates held fixed.
+
+    The first `n_leads` names are the drivers' leads. They are held against each other only, so
+    that a look-alike further down the list cannot blur them.
+    """
+    if not names:
+        return ()
+    part = problem.take(columns=np.array([problem.table.position[name] for name in names]))
+    part = _sampled(part, min(MAX_ROWS, max(MAX_CELLS // len(names), 2 * len(names))), seed)
+    of_leads = _effects(part.take(columns=np.arange(n_leads)), 0) if n_leads else []
+    return (*of_leads, *(_effects(part, n_leads) if len(names) > n_leads else []))
+
+
+def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
+    """About `limit` rows, weighted to stand for all. A rare class or event keeps its few."""
+    n_rows, strata = problem.table.n_rows, problem.target.strata
+    weights = np.ones(n_rows) if problem.weights is None else problem.weights
+    if n_rows <= limit:
+        return problem
+    sizes = np.array([n_rows]) if strata is None else np.bincount(strata)
+    chances = np.minimum(limit / len(sizes) / np.maximum(sizes, 1), 1)
+    chance = np.broadcast_to(chances if strata is None else chances[strata], n_rows)
+    weighted = replace(problem, weights=weights / chance)
+    return weighted.take(as_generator(seed).random(n_rows) < chance)
+
+
+def _effects(problem: Problem, first: int) -> list[Effect]:
+    """Fit all the problem's columns, and describe those from `first` on."""
+    target, table = problem.target, problem.with_covariates_as_columns().table
+    n_knots = _count_knots(problem)
+    terms = [Term.of(each, table.column(j), n_knots) for j, each in enumerate(table.columns)]
+    wanted = range(first, problem.table.n_columns)
+    linear, coefficients, _ = _fit(problem, terms)
+    effects = [_effect(problem, terms[j], coefficients[j], linear) for j in wanted]
+    if not isinstance(target, Survival):
+        return effects
+    # A hazard ratio is that of the ordinary Cox model, which any other program can reproduce.
+    lines = [replace(term, straight=True) for term in terms[: wanted.stop]] + terms[wanted.stop :]
+    _, slopes, covariances = _fit(problem, lines)
+    is_plain = problem.weights is None and problem.dependence.independent
+    return [
+        _with_hazard_ratio(effect, lines[j], slopes[j], covariances[j] if is_plain else None)
+        for j, effect in zip(wanted, effects, strict=True)
+    ]
+
+
+def _count_knots(problem: Problem) -> int:
+    n_rows, n_columns = problem.table.n_rows, problem.table.n_columns
+    informative = n_rows
+    if isinstance(problem.target, Classes | Survival):
+        n_cases = int(_outcome(problem).sum())
+        is_survival = isinstance(problem.target, Survival)
+        informative = n_cases if is_survival else 2 * min(n_cases, n_rows - n_cases)
+    affordable = min(informative // ROWS_PER_COEFFICIENT, MAX_CELLS // n_rows) // n_columns
+    return int(np.clip(1 + affordable, 2, MAX_KNOTS))
+
+
+def _outcome(problem: Problem) -> Floats:
+    target = problem.target
+    if isinstance(target, Classes):
+        return 1.0 * (target.codes == target.positive % len(target.classes))
+    return 1.0 * target.events if isinstance(target, Survival) else target.values
+
+
+def _weights(problem: Problem) -> Floats:
+    weights = problem.weights
+    return np.ones(problem.table.n_rows) if weights is None else weights / weights.mean()
+
+
+def _fit(problem: Problem, terms: list[Term]) -> tuple[Floats, list[Floats], list[Floats]]:
+    """Each row's linear predictor, each term's coefficients and, for Cox, their covariance."""
+    bases = [term.basis(term.values) for term in terms]
+    design, ends = np.hstack(bases), np.cumsum([basis.shape[1] for basis in bases])
+    spans = list(map(slice, np.r_[0, ends], ends))
+    target, outcome, weights = problem.target, _outcome(problem), _weights(problem)
+    covariances = []
+    if isinstance(target, Survival):
+        beta, covariance = fit_cox(design, target.values, target.events, weights, RIDGE)
+        linear = design @ beta - np.average(design @ beta, weights=weights)
+        covariances = [covariance[span, span] for span in spans]
+    else:
+        logistic = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky")
+        model = logistic if isinstance(target, Classes) else Ridge(RIDGE)
+        beta = model.fit(design, outcome, sample_weight=weights).coef_.ravel()
+        linear = design @ beta + model.intercept_
+    return linear, [beta[span] for span in spans], covariances
+
+
+def _effect(problem: Problem, term: Term, beta: Floats, linear: Floats) -> Effect:
+    target, weights = problem.target, _weights(problem)
+    without = linear - term.basis(term.values) @ beta
+
+    def outcome_at(values: Floats) -> Floats:
+        """The mean prediction, were every row's value set to each of these."""
+        shifted = without[:, None] + term.basis(values) @ beta
+        predicted = expit(shifted) if isinstance(target, Classes) else shifted
+        return np.average(predicted, axis=0, weights=weights)
+
+    times = np.empty(0)
+    if isinstance(target, Survival):
+        times = np.linspace(0, target.values.max(), N_TIMES)
+        strata = term.strata(N_SURVIVAL_STRETCHES, N_SURVIVAL_LEVELS)
+    else:
+        n_stretches = int(np.clip(len(linear) // ROWS_PER_COEFFICIENT, 2, N_STRETCHES))
+        strata = term.strata(n_stretches, N_LEVELS)
+    observed = tuple(_observe(problem, term, rows, times) for rows in strata)
+    knots = np.array([each.position for each in observed]) if term.is_category else term.knots
+    fitted = outcome_at(knots)
+    response = target.working_response(weights)[:, 0] if len(times) else _outcome(problem)
+    alone = np.array([np.average(response[rows], weights=weights[rows]) for rows in strata])
+    direction = "by level" if term.is_category else _direction(fitted)
+    start, end = _extremes(fitted, observed) if term.is_category else _span(fitted, direction)
+    labels = term.label(knots[start]), term.label(knots[end])
+    return Effect(
+        name=term.column.name,
+        direction=direction,
+        kind=term.column.kind,
+        direction_alone="by level" if term.is_category else _direction(alone),
+        positions=tuple(knots.tolist()),
+        fitted=tuple(fitted.tolist()),
+        at_gaps=outcome_at(np.array([np.nan])).item() if term.has_gaps else None,
+        observed=observed,
+        times=tuple(times.tolist()),
+        contrast=None if len(times) else Contrast(*labels, *fitted[[start, end]].tolist()),
+    )
+
+
+def _observe(problem: Problem, term: Term, rows: Indices, times: Floats) -> Observed:
+    target, values, weights = problem.target, term.values[rows], _weights(problem)[rows]
+    label = " to ".join(dict.fromkeys(map(term.label, (values.min(), values.max()))))
+    mean = float(np.average(_outcome(problem)[rows], weights=weights))
+    seen = Observed(label, float(np.median(values)), len(rows), mean)
+    if isinstance(target, Classes):
+        return seen
+    y = target.values[rows]
+    if isinstance(target, Survival):
+        curve = kaplan_meier(y, target.events[rows], weights, times[times <= y.max()])
+        return replace(seen, survival=tuple(curve.tolist()))
+    low, high = np.quantile(y, [0.25, 0.75], weights=weights, method="inverted_cdf").tolist()
+    return replace(seen, quartiles=(low, high))
+
+
+def _direction(curve: Floats) -> Direction:
+    climb = np.max(curve - np.minimum.accumulate(curve))
+    fall = np.max(np.maximum.accumulate(curve) - curve)
+    if min(climb, fall) >= MAX_REVERSAL * max(climb, fall):
+        return "mixed"
+    return "up" if climb > fall else "down"
+
+
+def _span(fitted: Floats, direction: Direction) -> list[int]:
+    """The knots to compare: the outer two, or the lowest and the highest of a curve that turns."""
+    return sorted([int(fitted.argmin()), int(fitted.argmax())]) if direction == "mixed" else [0, -1]
+
+
+def _extremes(fitted: Floats, observed: Sequence[Observed]) -> list[int]:
+    """The lowest and the highest level, among those with enough rows to be believed."""
+    counts = np.array([each.n_rows for each in observed])
+    enough = np.flatnonzero(counts >= min(ROWS_PER_COEFFICIENT, np.sort(counts)[-2:][0]))
+    return [int(enough[fitted[enough].argmin()]), int(enough[fitted[enough].argmax()])]
+
+
+def _with_hazard_ratio(
+    effect: Effect, term: Term, beta: Floats, covariance: Floats | None
+) -> Effect:
+    if term.is_category:
+        low, high = np.take(effect.positions, _extremes(np.array(effect.fitted), effect.observed))
+        step = f"{term.label(high)} against {term.label(low)}"
+    else:
+        size, step = _round_step(term)
+        low, high = term.knots[0], term.knots[0] + size
+    change = np.diff(term.basis(np.array([low, high])), axis=0)[0]
+    log_ratio, interval = change @ beta, None
+    if covariance is not None:
+        margin = 1.96 * np.sqrt(change @ covariance @ change)
+        interval = float(np.exp(log_ratio - margin)), float(np.exp(log_ratio + margin))
+    # A few far values can tip the straight line against the curve.
+    is_contrary = effect.direction == ("down" if log_ratio > 0 else "up")
+    return replace(
+        effect,
+        direction="mixed" if is_contrary else effect.direction,
+        hazard_ratio=HazardRatio(step, float(np.exp(log_ratio)), interval),
+    )
+
+
+def _round_step(term: Term) -> tuple[float, str]:
+    """A power of ten near the column's spread, as papers quote: per 1 node, per 100 fmol."""
+    known = term.values[~np.isnan(term.values)]
+    if len(np.unique(known)) == 2:
+        return np.ptp(known), f"{term.label(known.max())} against {term.label(known.min())}"
+    unit, word = (86_400, " days") if term.column.kind == "date" else (1, "")
+    size = 10 ** np.floor(np.log10(np.ptp(term.knots) / unit / 2))
+    size = max(size, 1) if np.all(known % 1 == 0) and unit == 1 else size
+    return size * unit, f"per {size:g}{word}"
 
 
 def describe_shortlist(
     problem: Problem, found: Selection, seed: int, n_jobs: int | None
 ) -> Shortlist:
     """`found` is what ShortlistSelector chose among some of the problem's columns."""
-    rng = as_generator(seed)
-    names = found.selected
-    columns = np.array([problem.table.position[name] for name in names])
-    listed = problem.take(columns=columns)
-    forest = fit_forest(listed, EFFECT_TREES, seed, n_jobs)
-    directions = _directions(forest, listed.table, _sampled(listed.table, EFFECT_ROWS, rng))
-    sample = problem.table.take(_sampled(problem.table, SUBSTITUTE_ROWS, rng))
+    names, details = found.selected, found.details
     decision = dict(zip(found.names, found.decisions, strict=True))
     entries = tuple(
-        ShortlistEntry(name, direction, substitutes, decision[name] == FORCED)
-        for name, direction, substitutes in zip(
-            names, directions, find_substitutes(sample, columns), strict=True
+        ShortlistEntry(effect.name, effect.direction, others, decision[effect.name] == FORCED)
+        for effect, others in zip(
+            describe_effects(problem, names, seed, n_jobs),
+            find_substitutes(problem.table, names, seed),
+            strict=True,
         )
     )
-    details = found.details
     scored = np.isfinite(details["scores"])
     curve = (np.array(details[key])[scored].tolist() for key in ("sizes", "scores", "errors"))
     return Shortlist(entries, details["metric"], *map(tuple, curve))
-
-
-def _directions(
-    forest: Forest, table: Table, rows: Indices
-) -> list[Literal["up", "down", "mixed", "by level"]]:
-    """Raise each column through its range, in rows that are otherwise left as they are."""
-    all_codes = forest.bins.encode(table)
-    directions: list[Literal["up", "down", "mixed", "by level"]] = []
-    for j, column in enumerate(table.columns):
-        if column.kind == "category":
-            directions.append("by level")
-            continue
-        grid = _grid(all_codes[j][~np.isnan(table.column(j))])
-        codes = np.tile(all_codes[:, rows], len(grid))
-        codes[j] = np.repeat(grid, len(rows))
-        predicted = predict_codes(forest.batches, np.ascontiguousarray(codes))[:, -1]
-        steps = np.diff(predicted.reshape(len(grid), len(rows)), axis=0)
-        if abs(steps.sum()) <= MIN_AGREEMENT * np.abs(steps).sum():
-            directions.append("mixed")
-        else:
-            directions.append("up" if steps.sum() > 0 else "down")
-    return directions
-
-
-def _grid(codes: Indices) -> Indices:
-    """A few bins across a column's range; its two ends, if it is piled up on one value."""
-    if not len(codes):
-        return np.zeros(1, dtype=np.intp)
-    grid = np.unique(np.quantile(codes, EFFECT_QUANTILES, method="nearest")).astype(np.intp)
-    return grid if len(grid) > 1 else np.unique([codes.min(), codes.max()])
-
-
-def find_substitutes(table: Table, columns: Indices) -> list[tuple[Substitute, ...]]:
-    """For each of `columns`, the other numbers that rank the rows most nearly as it does."""
-    ours = average_ranks(table.read(columns))
-    found: list[list[Substitute]] = [[] for _ in columns]
-    for span, block in table.blocks():
-        correlations = correlate(ours, average_ranks(block))
-        correlations[table.categorical[columns]] = 0
-        correlations[:, table.categorical[span]] = 0
-        correlations[:, np.isin(np.arange(span.start, span.stop), columns)] = 0
-        for row, kept in zip(correlations, found, strict=True):
-            closest = np.argsort(-np.abs(row), kind="stable")[:MAX_SUBSTITUTES]
-            close = closest[np.abs(row[closest]) >= MIN_CORRELATION]
-            kept += [Substitute(table.names[span.start + j], float(row[j])) for j in close]
-    return [
-        tuple(sorted(kept, key=lambda each: -abs(each.correlation))[:MAX_SUBSTITUTES])
-        for kept in found
-    ]
-
-
-def _sampled(table: Table, limit: int, rng: np.random.Generator) -> Indices:
-    return np.sort(rng.choice(table.n_rows, min(limit, table.n_rows), replace=False))

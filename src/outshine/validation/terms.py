@@ -1,0 +1,91 @@
+"""A column as a term of an additive model: a broken line, or a step for each level."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Self
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices
+from outshine.data.table import Column
+
+KNOT_RANGE = (0.05, 0.95)
+# Past its outer knots a line runs on for this many times their distance, and then stays flat. That
+# covers a normal column and stops an outlier. A straight line stops only where sums lose precision.
+CURVE_REACH, STRAIGHT_REACH = 0.5, 1_000
+MAX_LEVELS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """`knots` are where a number's line may bend, or a category's levels, the commonest first.
+
+    A gap is a level of a category, and has a coefficient of its own in a number.
+    """
+
+    column: Column
+    values: Floats
+    knots: Floats
+    straight: bool = False
+
+    @classmethod
+    def of(cls, column: Column, values: Floats, n_knots: int) -> Self:
+        gaps = np.isnan(values)
+        known = values[~gaps]
+        if column.kind != "category" and not (len(known) and known.min() < known.max()):
+            column = Column(column.name, "category", ("present",))
+            values = np.zeros(len(values))
+        if column.kind == "category":
+            values = np.where(gaps, len(column.levels), values)
+            levels, counts = np.unique(values, return_counts=True)
+            commonest = levels[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]
+            return cls(replace(column, levels=(*column.levels, "(gap)")), values, commonest)
+        knots = np.unique(np.quantile(known, np.linspace(*KNOT_RANGE, n_knots), method="nearest"))
+        if len(knots) == 1:
+            knots = np.sort([knots[0], np.quantile(known[known != knots[0]], 0.5, method="lower")])
+        return cls(column, values, knots)
+
+    @property
+    def is_category(self) -> bool:
+        return self.column.kind == "category"
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
+    def basis(self, at: Floats) -> Floats:
+        """`[value, coefficient]`. A coefficient is the rise from one knot to the next."""
+        if self.is_category:
+            return 1.0 * (at[:, None] == self.knots)
+        knots = self.knots[[0, -1]] if self.straight else self.knots
+        reach = (STRAIGHT_REACH if self.straight else CURVE_REACH) * np.ptp(knots)
+        lows, highs = np.r_[knots[0] - reach, knots[1:-1]], np.r_[knots[1:-1], knots[-1] + reach]
+        ramps = (np.clip(at[:, None], lows, highs) - knots[:-1]) / np.diff(knots)
+        ramps = np.nan_to_num(ramps, nan=0.5)
+        return np.column_stack([ramps, np.isnan(at)]) if self.has_gaps else ramps
+
+    def label(self, value: float) -> str:
+        if self.is_category:
+            return self.column.levels[int(value)]
+        if self.column.kind == "date":
+            return f"{datetime(1970, 1, 1) + timedelta(seconds=value):%Y-%m-%d}"
+        # Enough figures to tell the knots apart, as those of a year or a latitude share several.
+        spread = np.abs(self.knots).max() / np.ptp(self.knots)
+        figures = 3 + int(np.clip(np.log10(spread), 0, 12))
+        return f"{float(f'{value:.{figures}g}'):z.15g}"
+
+    def strata(self, n_stretches: int, n_levels: int) -> list[Indices]:
+        """The rows of each common level, or of each stretch of about equally many values."""
+        if self.is_category:
+            return [np.flatnonzero(self.values == level) for level in sorted(self.knots[:n_levels])]
+        rows = np.flatnonzero(~np.isnan(self.values))
+        _, which, counts = np.unique(self.values[rows], return_inverse=True, return_counts=True)
+        if len(counts) > n_stretches:
+            middles = (np.cumsum(counts) - counts / 2) / len(rows)
+            stretch = (middles * n_stretches).astype(np.intp)
+            # A value that holds most rows stands alone, or it would swallow the few others.
+            stretch += np.sign(np.arange(len(counts)) - counts.argmax()) * (
+                counts.max() > len(rows) / 2
+            )
+            which = stretch[which]
+        return [rows[which == each] for each in np.unique(which)]
