@@ -75,6 +75,19 @@ _ROWS = (
         fdr="fdr",
     ),
     Method(
+        "drivers",
+        "drivers:DriverSelector",
+        "the search for drivers",
+        "Drivers, which are sets of look-alike columns of which at least one belongs to the "
+        "simplest model of the target, were found by sampling a sparse Bayesian model of curves, "
+        "levels and interactions",
+        "Wang et al. (2020), J. R. Stat. Soc. B 82, 1273; Spector and Janson (2022), "
+        "arXiv:2203.17208",
+        evidence="Probability of being in the model",
+        plots=("importances", "ranking"),
+        fdr="fdr",
+    ),
+    Method(
         "variance",
         "variance:VarianceFilter",
         "the variance filter",
@@ -95,9 +108,18 @@ _ROWS = (
         "Columns were ranked by their mutual information with the target",
     ),
     Method(
+        "mrmr",
+        "mrmr:MRMRSelector",
+        "mRMR",
+        "Columns were chosen one at a time, for their relevance to the target and against their "
+        "redundancy with those already chosen",
+        "Ding and Peng (2005), J. Bioinform. Comput. Biol. 3, 185",
+        evidence="Relevance less redundancy",
+    ),
+    Method(
         "univariate",
         "univariate:UnivariateFDRSelector",
-        "the F-test",
+        "univariate tests",
         "Each column was tested on its own against the target",
         fdr="alpha",
     ),
@@ -136,6 +158,17 @@ _ROWS = (
         "standardised data",
         "Wold et al. (2001), Chemom. Intell. Lab. Syst. 58, 109",
         plots=("importances", "ranking", "vip_spectrum"),
+    ),
+    Method(
+        "intervals",
+        "intervals:IntervalSelector",
+        "interval PLS",
+        "The spectrum was cut into equal intervals, and those that most lowered the "
+        "cross-validated error of partial least squares were added one at a time, with the number "
+        "of components chosen for each trial",
+        "Nørgaard et al. (2000), Appl. Spectrosc. 54, 413",
+        evidence="R² of the column's interval alone",
+        plots=(),
     ),
     Method(
         "stability",
