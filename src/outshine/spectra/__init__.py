@@ -1,0 +1,1 @@
+"""Spectra: recognising them, preprocessing them, and naming their bands."""
