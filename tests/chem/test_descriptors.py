@@ -58,7 +58,7 @@ def test_salts_and_spellings_give_the_parents_values():
 
 def test_processes_give_the_same_values(monkeypatch):
     alone = SmilesDescriptors().fit_transform(SMILES)
-    monkeypatch.setattr(features, "MIN_FOR_PROCESSES", 0)
+    monkeypatch.setattr(features, "MIN_FOR_PROCESSES", {"descriptors": 0})
     monkeypatch.setattr(features, "BATCH", 3)
     np.testing.assert_array_equal(SmilesDescriptors(n_jobs=2).fit_transform(SMILES), alone)
 

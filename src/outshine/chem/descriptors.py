@@ -11,10 +11,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from outshine.chem.features import compute_features
-from outshine.chem.recipe import Recipe, rdkit_version
+from outshine.chem.recipe import FEATURES, Recipe, rdkit_version
 from outshine.chem.structures import read_compounds, readable
 from outshine.core.arrays import Floats
-from outshine.core.errors import InputError, listed
+from outshine.core.errors import InputError, check_choice, listed
 from outshine.core.findings import Finding
 from outshine.core.progress import show_progress
 from outshine.data.convert import as_series
@@ -22,14 +22,14 @@ from outshine.results.study import Molecules
 
 
 class SmilesDescriptors(TransformerMixin, BaseEstimator):
-    """Turn one column of SMILES into RDKit's descriptors, or Morgan bits.
+    """Turn one column of SMILES into RDKit's descriptors, or a fingerprint.
 
     An empty or unreadable SMILES gives a row of NaN and a warning, never zeros.
 
     Parameters
     ----------
-    features : {"descriptors", "morgan"}, default="descriptors"
-        RDKit's 2D descriptors, or Morgan bits.
+    features : {"descriptors", "morgan", "counts", "maccs"}, default="descriptors"
+        RDKit's 2D descriptors, Morgan bits, Morgan counts, or the 166 MACCS keys.
     radius : int, default=2
         How many bonds a Morgan fragment reaches from its central atom. 2 resembles ECFP4.
     n_bits : int, default=2048
@@ -80,6 +80,7 @@ class SmilesDescriptors(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Settle the columns. Nothing is learnt from the molecules."""
         as_series(X, "SMILES")
+        check_choice("features", self.features, [kind for kind in FEATURES if kind != "none"])
         self.recipe_ = Recipe(self.features, self.radius, self.n_bits, self.salts, self.prefix)
         self.names_ = tuple(self.recipe_.names())
         self.rdkit_version_ = rdkit_version()
@@ -122,13 +123,7 @@ def recompute(
     Every row is kept; an unreadable one is NaN. The findings name such rows, by their `lines` if
     those are given, and a change of RDKit's version.
     """
-    try:
-        recipe = Recipe(**molecules.parameters)
-    except TypeError:
-        raise InputError(
-            f"The stored molecular features have unknown settings: {listed(molecules.parameters)}. "
-            "Upgrade outshine, or select again."
-        ) from None
+    recipe = Recipe.of(molecules)
     values, findings = _describe(smiles, recipe, names, molecules.rdkit_version, lines, n_jobs)
     return pd.DataFrame(values, columns=list(names)), findings
 

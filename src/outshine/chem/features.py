@@ -9,48 +9,61 @@ from numpy.typing import NDArray
 
 from outshine.chem.recipe import Recipe, rdkit
 from outshine.chem.structures import Compound
+from outshine.core.arrays import Floats
 from outshine.core.progress import track
+from outshine.data.encoding import HUGE
 
 BATCH = 16
 # RDKit holds the interpreter's lock, so only processes help, and they take a while to start.
-MIN_FOR_PROCESSES = 400
+MIN_FOR_PROCESSES = {"descriptors": 400, "maccs": 4_000}
+DTYPES = {"descriptors": np.float64, "morgan": np.uint8, "counts": np.uint16, "maccs": np.uint8}
 
 
 def compute_features(
     compounds: Sequence[Compound], recipe: Recipe, names: Sequence[str], n_jobs: int | None = None
 ) -> NDArray[Any]:
-    """Return the named columns: floats for descriptors, bytes for bits."""
+    """Return the named columns: floats for descriptors, small integers for fingerprints."""
+    if not names:
+        return np.empty((len(compounds), 0))
     place = {name: j for j, name in enumerate(recipe.names())}
     wanted = [place[name] for name in names]
     spellings = np.array([compound.smiles for compound in compounds], dtype=object)
     distinct, rows = np.unique(spellings, return_inverse=True)
-    is_bits = recipe.features == "morgan"
-    work = _bits if is_bits else _descriptors
     starts = range(0, len(distinct), BATCH)
-    workers = 1 if is_bits or len(distinct) < MIN_FOR_PROCESSES else n_jobs
-    batches = Parallel(n_jobs=workers, return_as="generator")(
-        delayed(work)(distinct[start : start + BATCH], recipe, wanted) for start in starts
+    is_slow = not recipe.is_morgan and len(distinct) >= MIN_FOR_PROCESSES[recipe.features]
+    batches = Parallel(n_jobs=n_jobs if is_slow else 1, return_as="generator")(
+        delayed(_describe)(distinct[start : start + BATCH], recipe, wanted) for start in starts
     )
-    values = np.empty((len(distinct), len(wanted)), dtype=np.uint8 if is_bits else np.float64)
+    values = np.empty((len(distinct), len(wanted)), dtype=DTYPES[recipe.features])
     for k, batch in enumerate(track(batches, len(starts), "Describing molecules")):
         values[k * BATCH : (k + 1) * BATCH] = batch
     return values[rows]
 
 
-def _bits(smiles: Sequence[str], recipe: Recipe, wanted: list[int]) -> NDArray[Any]:
-    generator = rdkit("Chem.rdFingerprintGenerator").GetMorganGenerator(
-        radius=int(recipe.radius), fpSize=int(recipe.n_bits)
-    )
-    with rdkit("rdBase").BlockLogs():
+def _describe(smiles: Sequence[str], recipe: Recipe, wanted: list[int]) -> NDArray[Any]:
+    with rdkit("rdBase").BlockLogs(), np.errstate(all="ignore"):
         molecules = map(rdkit("Chem").MolFromSmiles, smiles)
+        if recipe.features == "descriptors":
+            known = rdkit("Chem.Descriptors").descList
+            return _bounded(np.array([[_value(known[j][1], m) for j in wanted] for m in molecules]))
+        if recipe.features == "maccs":
+            keys = map(rdkit("Chem.MACCSkeys").GenMACCSKeys, molecules)
+            return np.array([key.ToList()[1:] for key in keys])[:, wanted]  # RDKit pads with a 0
+        generator = recipe.morgan_generator()
+        if recipe.features == "counts":
+            return np.array([generator.GetCountFingerprintAsNumPy(m) for m in molecules])[:, wanted]
         return np.array([generator.GetFingerprintAsNumPy(m) for m in molecules])[:, wanted]
 
 
-def _descriptors(smiles: Sequence[str], recipe: Recipe, wanted: list[int]) -> NDArray[Any]:
-    known = rdkit("Chem.Descriptors").descList
-    with rdkit("rdBase").BlockLogs(), np.errstate(all="ignore"):
-        molecules = map(rdkit("Chem").MolFromSmiles, smiles)
-        return np.array([[_value(known[j][1], m) for j in wanted] for m in molecules])
+def _bounded(values: Floats) -> Floats:
+    """Keep descriptors within float32, which most tree models use, and keep their order.
+
+    `Ipc` grows exponentially with the molecule, and passes 1e38 for a short peptide.
+    """
+    huge = np.abs(values) > HUGE
+    excess = np.minimum(np.log(np.abs(values[huge]) / HUGE), 1000)
+    values[huge] = np.sign(values[huge]) * HUGE * (1 + excess)
+    return values
 
 
 def _value(descriptor: Callable[[Any], float], molecule: Any) -> float:

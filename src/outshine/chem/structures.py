@@ -1,5 +1,6 @@
 """From SMILES as people write them to one spelling per structure."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,14 +11,26 @@ from outshine.chem.recipe import rdkit
 from outshine.core.arrays import Indices, Mask
 from outshine.core.progress import track
 
+CARBON = 6
+# Atomic numbers. Boron and silicon count as non-metals; arsenic and antimony drugs as complexes.
+NON_METALS = frozenset({0, 1, 2, *range(5, 11), *range(14, 19), 34, 35, 36, 53, 54, 85, 86})
+# The alkali and alkaline earth metals.
+COUNTER_IONS = frozenset({3, 11, 19, 37, 55, 4, 12, 20, 38, 56})
+
+_CHARGE = re.compile(r"[+-][\d:]*\]")
+
 
 @dataclass(frozen=True)
 class Compound:
-    """`smiles` is canonical. `skeleton` leaves out stereochemistry and isotopes too."""
+    """`smiles` is canonical. `skeleton` leaves out stereochemistry and isotopes too.
+
+    `lost_metal` marks one whose stripped fragments held a metal other than a usual counter-ion.
+    """
 
     smiles: str
     skeleton: str
     n_fragments: int
+    lost_metal: bool = False
 
 
 def read_compounds(cells: Sequence[object], salts: str = "strip") -> list[Compound | None]:
@@ -38,16 +51,21 @@ def structure_groups(compounds: Sequence[Compound]) -> Indices:
     return _numbered([compound.skeleton for compound in compounds])
 
 
-def scaffold_groups(compounds: Sequence[Compound]) -> Indices:
-    """Label rows by Bemis–Murcko scaffold. A ring-free structure has none and stands for itself."""
+def scaffolds(compounds: Sequence[Compound]) -> list[str]:
+    """Each one's Bemis–Murcko scaffold as SMILES. A ring-free structure stands for itself."""
     murcko = rdkit("Chem.Scaffolds.MurckoScaffold").MurckoScaffoldSmiles
-    spelling = {compound.skeleton: compound.smiles for compound in compounds}
+    skeletons = dict.fromkeys(compound.skeleton for compound in compounds)
     with rdkit("rdBase").BlockLogs():
-        scaffolds = {
-            skeleton: murcko(smiles, includeChirality=False) or skeleton
-            for skeleton, smiles in track(spelling.items(), len(spelling), "Finding scaffolds")
+        found = {
+            skeleton: murcko(skeleton) or skeleton
+            for skeleton in track(skeletons, len(skeletons), "Finding scaffolds")
         }
-    return _numbered([scaffolds[compound.skeleton] for compound in compounds])
+    return [found[compound.skeleton] for compound in compounds]
+
+
+def scaffold_groups(compounds: Sequence[Compound]) -> Indices:
+    """Label rows alike if they share a scaffold."""
+    return _numbered(scaffolds(compounds))
 
 
 def _numbered(keys: list[str]) -> Indices:
@@ -62,21 +80,51 @@ def _compound(text: str, salts: str) -> Compound | None:
     molecule = chem.MolFromSmiles(text, settings) if text and text.isascii() else None
     if molecule is None or not molecule.GetNumAtoms():
         return None
-    n_fragments = len(chem.GetMolFrags(molecule))
+    for atom in molecule.GetAtoms() if ":" in text else ():
+        atom.SetAtomMapNum(0)  # the numbering of a reaction is no part of the structure
+    n_fragments, lost_metal, forms = len(chem.GetMolFrags(molecule)), False, [molecule]
     if salts == "strip":
-        molecule = _parent(molecule, n_fragments)
-    smiles = chem.MolToSmiles(molecule)
-    if chem.MolFromSmiles(smiles) is None:
-        return None
+        if n_fragments > 1:
+            *stripped, molecule = sorted(chem.GetMolFrags(molecule, asMols=True), key=_precedence)
+            lost = set[int]().union(*map(_elements, stripped)) - _elements(molecule)
+            lost_metal = bool(lost - NON_METALS - COUNTER_IONS)
+        forms = [_neutral(molecule), molecule] if _CHARGE.search(text) else [molecule]
+    # Now and then RDKit cannot read back what it wrote, and features are computed from the text.
+    for smiles in map(chem.MolToSmiles, forms):
+        if (molecule := chem.MolFromSmiles(smiles)) is not None:
+            return Compound(smiles, _skeleton(molecule, smiles), n_fragments, lost_metal)
+    return None
+
+
+def _elements(molecule: Any) -> set[int]:
+    return {atom.GetAtomicNum() for atom in molecule.GetAtoms()}
+
+
+def _precedence(fragment: Any) -> tuple[bool, int, float, str]:
+    """The fragment with most heavy atoms is described, but never a mineral acid or a bare ion
+    where there is an organic molecule or a metal complex. Ties do not depend on the spelling."""
+    elements, n_heavy = _elements(fragment), fragment.GetNumHeavyAtoms()
+    is_complex = n_heavy > 1 and bool(elements - NON_METALS - COUNTER_IONS)
+    mass = round(rdkit("Chem.rdMolDescriptors").CalcExactMolWt(fragment), 3)
+    return CARBON in elements or is_complex, n_heavy, mass, rdkit("Chem").MolToSmiles(fragment)
+
+
+def _neutral(molecule: Any) -> Any:
+    """Cancel the charges that a proton can cancel."""
+    chem = rdkit("Chem")
+    neutral = chem.Mol(molecule)
+    # A ring that is aromatic only as an ion, as in ferrocene, needs its double bonds written out.
+    chem.KekulizeIfPossible(neutral, clearAromaticFlags=True)
+    neutral = rdkit("Chem.MolStandardize.rdMolStandardize").Uncharger().uncharge(neutral)
+    chem.SanitizeMol(neutral, catchErrors=True)
+    return neutral
+
+
+def _skeleton(molecule: Any, smiles: str) -> str:
     # Stereocentres and isotopes are written in brackets, and double bonds' sides as slashes.
-    is_plain = not any(sign in smiles for sign in "[/\\")
-    skeleton = smiles if is_plain else chem.MolToSmiles(molecule, isomericSmiles=False)
-    return Compound(smiles, skeleton, n_fragments)
-
-
-def _parent(molecule: Any, n_fragments: int) -> Any:
-    """The largest organic fragment, with the charges that a proton can cancel cancelled."""
-    standardize = rdkit("Chem.MolStandardize.rdMolStandardize")
-    if n_fragments > 1:
-        molecule = standardize.LargestFragmentChooser(preferOrganic=True).choose(molecule)
-    return standardize.Uncharger().uncharge(molecule)
+    if not any(sign in smiles for sign in "[/\\"):
+        return smiles
+    chem = rdkit("Chem")
+    # Reading it back absorbs deuterium and tritium, which are written as atoms of their own.
+    plain = chem.MolFromSmiles(chem.MolToSmiles(molecule, isomericSmiles=False))
+    return smiles if plain is None else str(chem.MolToSmiles(plain))

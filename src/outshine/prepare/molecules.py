@@ -32,28 +32,33 @@ def read_structures(rows: Rows, name: str, salts: str) -> tuple[Rows, list[Compo
     return rows, [compound for compound in compounds if compound]
 
 
-def plan_features(name: str, recipe: Recipe, taken: Collection[str]) -> Molecules:
-    """Settle the new columns' names, with a prefix if the table has such columns already."""
+def plan_features(
+    name: str, recipe: Recipe, taken: Collection[str], scaffold_uses: Sequence[str] = ()
+) -> Molecules:
+    """Settle the new columns' names, with a prefix if the table has such columns already.
+
+    `scaffold_uses` is only recorded: "group" and "split", where those go by scaffold.
+    """
     folded = {other.casefold() for other in taken}
     while any(new.casefold() in folded for new in recipe.names()):
         recipe = replace(recipe, prefix=recipe.prefix + "rdkit_")
     parameters = asdict(recipe) | {"radius": int(recipe.radius), "n_bits": int(recipe.n_bits)}
-    return Molecules(name, parameters, tuple(recipe.names()), rdkit_version())
+    return Molecules(name, parameters, tuple(recipe.names()), rdkit_version(), tuple(scaffold_uses))
 
 
 def feature_table(molecules: Molecules, compounds: Sequence[Compound], n_jobs: int | None) -> Table:
-    values = compute_features(compounds, Recipe(**molecules.parameters), molecules.columns, n_jobs)
+    values = compute_features(compounds, Recipe.of(molecules), molecules.columns, n_jobs)
     return Table.of(values, [Column(name) for name in molecules.columns])
 
 
 def report_molecules(
     molecules: Molecules, compounds: Sequence[Compound], rows: Rows, target: Target
 ) -> list[Finding]:
-    name, recipe = molecules.smiles_column, Recipe(**molecules.parameters)
-    what = (
-        f"Morgan bits of radius {recipe.radius}" if recipe.features == "morgan" else "descriptors"
-    )
-    message = f"{name!r} gives {len(molecules.columns):,} {what} (RDKit {molecules.rdkit_version})."
+    name, recipe = molecules.smiles_column, Recipe.of(molecules)
+    gives = f"gives {len(molecules.columns):,} {recipe.noun}"
+    if not molecules.columns:
+        gives = "gives no columns, and serves only for groups and splits"
+    message = f"{name!r} {gives} (RDKit {molecules.rdkit_version})."
     if recipe.prefix:
         message += f" Their names start with {recipe.prefix!r}, as some were taken."
     findings = [Finding("molecules", name, message)]
@@ -61,8 +66,13 @@ def report_molecules(
     if n_salts and recipe.salts == "strip":
         message = (
             f"{n_salts:,} of the SMILES in {name!r} are salts or mixtures, and only the largest "
-            "organic fragment of each is described. --salts keep describes them whole."
+            "fragment of each is described. --salts keep describes them whole."
         )
+        if len(metals := np.flatnonzero([compound.lost_metal for compound in compounds])):
+            message += (
+                f" In {len(metals):,} of them that leaves out a metal which may be more than a "
+                f"counter-ion ({rows.places(metals, 5)})."
+            )
         findings.append(Finding("salts", name, message))
     if conflicts := _conflicts(compounds, target):
         shown = "; ".join(rows.places(members, 4) for members in conflicts[:10])
