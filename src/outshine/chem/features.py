@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 
 from outshine.chem.recipe import Recipe, rdkit
 from outshine.chem.structures import Compound
-from outshine.core.arrays import Floats
 from outshine.core.progress import track
-from outshine.data.encoding import HUGE
+from outshine.data.encoding import squeeze_huge
 
 BATCH = 16
 # RDKit holds the interpreter's lock, so only processes help, and they take a while to start.
@@ -45,7 +44,9 @@ def _describe(smiles: Sequence[str], recipe: Recipe, wanted: list[int]) -> NDArr
         molecules = map(rdkit("Chem").MolFromSmiles, smiles)
         if recipe.features == "descriptors":
             known = rdkit("Chem.Descriptors").descList
-            return _bounded(np.array([[_value(known[j][1], m) for j in wanted] for m in molecules]))
+            values = np.array([[_value(known[j][1], m) for j in wanted] for m in molecules])
+            squeeze_huge(values)  # a short peptide's Ipc overflows the float32 of tree models
+            return values
         if recipe.features == "maccs":
             keys = map(rdkit("Chem.MACCSkeys").GenMACCSKeys, molecules)
             return np.array([key.ToList()[1:] for key in keys])[:, wanted]  # RDKit pads with a 0
@@ -53,17 +54,6 @@ def _describe(smiles: Sequence[str], recipe: Recipe, wanted: list[int]) -> NDArr
         if recipe.features == "counts":
             return np.array([generator.GetCountFingerprintAsNumPy(m) for m in molecules])[:, wanted]
         return np.array([generator.GetFingerprintAsNumPy(m) for m in molecules])[:, wanted]
-
-
-def _bounded(values: Floats) -> Floats:
-    """Keep descriptors within float32, which most tree models use, and keep their order.
-
-    `Ipc` grows exponentially with the molecule, and passes 1e38 for a short peptide.
-    """
-    huge = np.abs(values) > HUGE
-    excess = np.minimum(np.log(np.abs(values[huge]) / HUGE), 1000)
-    values[huge] = np.sign(values[huge]) * HUGE * (1 + excess)
-    return values
 
 
 def _value(descriptor: Callable[[Any], float], molecule: Any) -> float:
