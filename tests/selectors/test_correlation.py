@@ -105,8 +105,8 @@ def test_target_strategy_keeps_the_twin_that_tells_classes_apart():
     y = rng.integers(3, size=300)
     x = rng.normal(size=300)
     X = np.column_stack([x, x + 0.5 * (y == 1)])
-    assert CorrelationFilter(0.9).fit(X, y).support_.tolist() == [False, True]
-    assert CorrelationFilter(0.9).fit(X).support_.tolist() == [True, False]
+    assert CorrelationFilter(0.9, strategy="target").fit(X, y).support_.tolist() == [False, True]
+    assert CorrelationFilter(0.9, strategy="target").fit(X).support_.tolist() == [True, False]
 
 
 @pytest.mark.parametrize("strategy", ["target", "redundancy"])

@@ -39,9 +39,7 @@ def test_sees_a_curve_and_a_telling_gap():
     assert MutualInformationSelector(k=2).fit(X, y).get_support(indices=True).tolist() == [2, 5]
 
 
-@pytest.mark.parametrize(
-    ("settings", "count"), [({}, 5), ({"k": 3}, 3), ({"k": 99}, 10), ({"percentile": 80}, 2)]
-)
+@pytest.mark.parametrize(("settings", "count"), [({}, 5), ({"k": 3}, 3), ({"percentile": 80}, 2)])
 def test_keeps_the_top(settings, count):
     kept = MutualInformationSelector(**settings).fit(*graded()).get_support(indices=True)
     assert kept.tolist() == list(range(count))

@@ -42,6 +42,15 @@ def test_classes_match_weighted_logistic_regression(cuts):
     assert ours.support_[:3].all()
 
 
+@pytest.mark.parametrize(
+    ("high", "low", "sign"), [(1, 0, 1), ("yes", "no", 1), ("cancer", "healthy", 1), (0, 1, -1)]
+)
+def test_signs_refer_to_the_positive_class(high, low, sign):
+    X, y = linear(100, 4)
+    fitted = LassoSelector(cv=2, n_alphas=4, random_state=0).fit(X, np.where(y > 2, high, low))
+    assert np.sign(fitted.coef_[:2]).tolist() == [sign, -sign]
+
+
 def test_threshold_applies_to_standardised_coefficients():
     kept = (
         LassoSelector(threshold=0.2, random_state=0).fit(*linear(100, 20)).get_support(indices=True)

@@ -25,6 +25,6 @@ def test_logs(public_data):
 def test_fingerprint_bits(public_data):
     X = pd.read_csv(public_data / "qsarkit_demo_fp256.csv")
     y = X.pop("y")
-    fitted = CorrelationFilter(0.9).fit(X, y)
+    fitted = CorrelationFilter(0.9, strategy="target").fit(X, y)
     assert VarianceFilter().fit(X).support_.sum() == 107
     assert (fitted.support_.sum(), fitted.constant_.sum()) == (61, 149)

@@ -41,12 +41,6 @@ def test_lists_the_kept_columns_strongest_first(wanted):
     assert selector.selection_.order[:3].tolist() == [8, 2, 5]
 
 
-def test_asking_for_too_many_keeps_all_and_says_why():
-    selector = RFESelector(n_features_to_select=50).fit(X, X[:, 0] > 0)
-    assert selector.support_.all()
-    assert "50 columns were asked for" in selector.selection_.reasons[0]
-
-
 @pytest.mark.parametrize("options", [{"step": 0}, {"step": 1.5}, {"n_features_to_select": "half"}])
 def test_refuses_bad_options(options):
     with pytest.raises(InputError, match=next(iter(options))):

@@ -59,6 +59,11 @@ class AdjustedImportanceSelector(RowAwareSelector):
         What is measured. For a linear model, "gain" is the size of a standardised coefficient.
     calibrate : bool, default=True
         Require the shadow test too. False gives the published procedure, which is heuristic.
+    adjust : list of str or int, optional
+        Columns of `X` to adjust for: the question becomes what matters beyond them. They stay in
+        the output of `transform`.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -107,6 +112,8 @@ class AdjustedImportanceSelector(RowAwareSelector):
     _: KW_ONLY
     importance: str = "gain"
     calibrate: bool = True
+    adjust: Any = None
+    min_features: int = 0
     time: TimeOption = None
     n_jobs: int | None = None
     verbose: bool = False

@@ -10,6 +10,7 @@ from outshine.core.errors import check_choice, check_count, check_number
 from outshine.core.seeds import RandomState, as_generator, draw_seed
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
+from outshine.data.target import Classes, Quantity, Survival
 from outshine.forest.presets import boruta_settings, boruta_tree_count
 from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
@@ -53,6 +54,11 @@ class BorutaSelector(RowAwareSelector):
         Require the shadow test too. False gives the published procedure, which is heuristic.
     rough_fix : bool, default=False
         Settle Tentative columns by their median importance, which makes the result heuristic.
+    adjust : list of str or int, optional
+        Columns of `X` to adjust for: the question becomes what matters beyond them. They stay in
+        the output of `transform`.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -86,6 +92,8 @@ class BorutaSelector(RowAwareSelector):
     [0, 1]
     """
 
+    target_kinds = (Quantity, Classes, Survival)
+
     estimator: Any = None
     task: str = "auto"
     n_iterations: int = 100
@@ -98,6 +106,8 @@ class BorutaSelector(RowAwareSelector):
     importance: str = "gain"
     calibrate: bool = True
     rough_fix: bool = False
+    adjust: Any = None
+    min_features: int = 0
     time: TimeOption = None
     n_jobs: int | None = None
     verbose: bool = False

@@ -33,7 +33,7 @@ class CorrelationFilter(Selector):
         From 0 to 1. Signs are ignored.
     method : {"pearson", "spearman"}, default="pearson"
         Correlate values or ranks. Two categories get Cramér's V.
-    strategy : {"order", "redundancy", "target"}, default="target"
+    strategy : {"order", "redundancy", "target"}, default="order"
         "order" visits the columns from left to right, and keeps one if it is within the threshold
         of all those kept. "redundancy" (Kaneko's rule) takes the most correlated pair at or above
         the threshold, drops the member more correlated with all remaining columns, and repeats.
@@ -41,6 +41,8 @@ class CorrelationFilter(Selector):
         error rate of any later step.
     task : {"auto", "regression", "classification"}, default="auto"
         How to read the target. By default its values decide.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
 
     Attributes
     ----------
@@ -66,9 +68,10 @@ class CorrelationFilter(Selector):
 
     threshold: float = 0.95
     method: str = "pearson"
-    strategy: str = "target"
+    strategy: str = "order"
     _: KW_ONLY
     task: str = "auto"
+    min_features: int = 0
 
     @property
     def sees_target(self) -> bool:
@@ -100,7 +103,7 @@ class CorrelationFilter(Selector):
     def _filter(self, table: Table, target: Target | None = None) -> Selection:
         check_number("threshold", self.threshold, 0, 1)
         check_choice("method", self.method, ("pearson", "spearman"))
-        check_choice("strategy", self.strategy, ("target", "order", "redundancy"))
+        check_choice("strategy", self.strategy, ("order", "redundancy", "target"))
         self.constant_ = constant_columns(table)
         columns = np.flatnonzero(~self.constant_)
         computed = Correlations.of(table, ranks=self.method == "spearman")

@@ -1,18 +1,19 @@
 """Selection by mutual information with the target."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import InputError, check_count, check_number
+from outshine.core.findings import Finding
 from outshine.core.seeds import RandomState, as_generator
 from outshine.data.problem import Problem
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import Selector
+from outshine.selectors.safeguards import enough_columns
 from outshine.stats.information import mutual_information
-from outshine.stats.moments import constant_columns
+from outshine.stats.moments import uniform_columns
 
 
 @dataclass(eq=False, repr=False)
@@ -34,6 +35,8 @@ class MutualInformationSelector(Selector):
         With neither `k` nor `percentile`, it is 50.
     random_state : int or generator, optional
         Breaks ties at the k-th place.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
 
     Attributes
     ----------
@@ -54,12 +57,15 @@ class MutualInformationSelector(Selector):
     [0, 1]
     """
 
+    keeps_a_count = True
     _resamples_rows = False
 
     task: str = "auto"
     k: int | None = None
     percentile: float | None = None
     random_state: RandomState = None
+    _: KW_ONLY
+    min_features: int = 0
 
     def fit(self, X: Any, y: Any) -> Self:
         """Score each column of `X` against `y`."""
@@ -74,11 +80,15 @@ class MutualInformationSelector(Selector):
             check_count("k", self.k)
         rng = as_generator(self.random_state)
         self.scores_ = scores = mutual_information(problem.table, problem.target)
+        findings: tuple[Finding, ...] = ()
         if self.k is None:
             support = (scores >= np.percentile(scores, percentile)) & (scores > 0)
             rule = f"at or above percentile {percentile:g}"
         else:
-            support = _top(scores, self.k, constant_columns(problem.table), rng)
+            constant = uniform_columns(problem.table)
+            findings = enough_columns("k", self.k, int(np.sum(~constant)))
+            order = np.lexsort((rng.random(len(scores)), constant, -scores))
+            support = (np.argsort(order) < self.k) & ~constant
             rule = f"among the top {self.k}"
         reasons = tuple(
             f"Mutual information {score:.3g} is {'' if kept else 'not '}{rule}."
@@ -86,13 +96,8 @@ class MutualInformationSelector(Selector):
             else "It says no more about the target than chance would."
             for score, kept in zip(scores, support, strict=True)
         )
-        names, evidence = problem.table.names, {"mutual_information": scores}
+        evidence = {"mutual_information": scores}
+        names, decisions = problem.table.names, decisions_from(support)
         return Selection(
-            "mutual-information", names, decisions_from(support), reasons, support, evidence
+            "mutual-information", names, decisions, reasons, support, evidence, findings=findings
         )
-
-
-def _top(scores: Floats, k: int, constant: Mask, rng: np.random.Generator) -> Mask:
-    support = np.zeros(len(scores), dtype=bool)
-    support[np.lexsort((rng.random(len(scores)), constant, -scores))[:k]] = True
-    return support

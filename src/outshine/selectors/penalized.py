@@ -1,21 +1,22 @@
 """Selection by the lasso and the elastic net."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Floats
 from outshine.core.errors import check_count, check_number
 from outshine.core.progress import track
 from outshine.core.seeds import RandomState, as_generator
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
-from outshine.data.target import Quantity
+from outshine.data.target import Classes, Quantity, Survival
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
+from outshine.selectors.safeguards import NEXT_BEST
 from outshine.stats.design import LinearDesign, make_design
-from outshine.stats.paths import LeastSquaresPath, LogisticPath, Path
+from outshine.stats.paths import Path, start_path
 from outshine.stats.splits import make_folds
 
 SMALLEST_PENALTY = 1e-3  # as a share of the largest
@@ -28,12 +29,15 @@ CLEARLY_WORSE = 1.2
 class PenalizedSelector(RowAwareSelector):
     """What the lasso and the net share."""
 
+    target_kinds = (Quantity, Classes, Survival)
     _method: ClassVar[str]
 
     cv: Any = 5
     threshold: float = 1e-5
     n_alphas: int | None = None
     task: str = "auto"
+    adjust: Any = None
+    min_features: int = 0
     time: TimeOption = None
     random_state: RandomState = None
 
@@ -47,11 +51,10 @@ class PenalizedSelector(RowAwareSelector):
         check_count("n_alphas", n_alphas, minimum=2)
         folds = make_folds(problem, self.cv, as_generator(self.random_state))
         design = make_design(problem)
-        kind = LeastSquaresPath if quantity else LogisticPath
-        path, shares = kind(design, l1_ratio), np.geomspace(1, SMALLEST_PENALTY, n_alphas)
-        penalties = max(path.largest_penalty(), 1e-9) * shares
+        path = start_path(design, l1_ratio)
+        penalties = max(path.largest_penalty(), 1e-9) * np.geomspace(1, SMALLEST_PENALTY, n_alphas)
         losses = [
-            _held_out_losses(kind(design.take(train), l1_ratio), design, test, penalties)
+            _held_out_losses(design.take(train), design.take(test), l1_ratio, penalties)
             for train, test in track(folds, len(folds), "Folds")
         ]
         best = int(np.sum(losses, axis=0).argmin())
@@ -60,10 +63,10 @@ class PenalizedSelector(RowAwareSelector):
         for penalty in penalties[best if direct else 0 : best + 1]:
             path.fit(penalty)
         self.alpha_ = float(penalties[best])
-        return self._record(problem, design, path.coefficients * design.scales[:, None])
+        return self._record(problem, design, path)
 
-    def _record(self, problem: Problem, design: LinearDesign, coefficients: Floats) -> Selection:
-        encoding = design.encoding
+    def _record(self, problem: Problem, design: LinearDesign, path: Path) -> Selection:
+        encoding, coefficients = design.encoding, path.coefficients * design.scales[:, None]
         magnitude = np.sqrt(encoding.per_column(np.max(coefficients**2, axis=1)))
         has_sign = ~problem.table.categorical & (coefficients.shape[1] == 1)
         self.coef_ = np.where(has_sign, encoding.per_column(coefficients[:, 0]), magnitude)
@@ -75,23 +78,22 @@ class PenalizedSelector(RowAwareSelector):
             else "The penalty sets its coefficient to zero."
             for value, kept in zip(self.coef_, support, strict=True)
         )
+        # Of the columns at zero, the one with the steepest gradient would enter next.
+        next_best = magnitude + encoding.per_column(path.gradient_sizes(), "max")
+        details = {"threshold": float(self.threshold), "penalty": self.alpha_, NEXT_BEST: next_best}
+        names, decisions = problem.table.names, decisions_from(support)
+        evidence = {"magnitude": magnitude, "coefficient": self.coef_}
         return Selection(
-            self._method,
-            problem.table.names,
-            decisions_from(support),
-            reasons,
-            support,
-            {"magnitude": magnitude, "coefficient": self.coef_},
-            details={"threshold": float(self.threshold), "penalty": self.alpha_},
+            self._method, names, decisions, reasons, support, evidence, details=details
         )
 
 
 class LassoSelector(PenalizedSelector):
     """Keep the columns that a cross-validated lasso uses. Heuristic.
 
-    The model is linear for a quantity and logistic for classes. Columns and target are standardised
-    inside, so units never matter. Of several correlated columns the lasso tends to keep one, and it
-    usually keeps some noise.
+    The model is linear for a quantity, logistic for classes and Cox's for survival. Columns and
+    target are standardised inside, so units never matter. Of several correlated columns the lasso
+    tends to keep one, and it usually keeps some noise.
 
     Parameters
     ----------
@@ -103,6 +105,11 @@ class LassoSelector(PenalizedSelector):
         How many penalties to try, over three decades: by default 100 for a quantity, else 31.
     task : {"auto", "regression", "classification"}, default="auto"
         How to read the target. By default its values decide.
+    adjust : list of str or int, optional
+        Columns of `X` to adjust for. They enter the model as curves and levels, outside the
+        penalty, and stay in the output of `transform`.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -153,6 +160,11 @@ class ElasticNetSelector(PenalizedSelector):
         How many penalties to try, over three decades: by default 100 for a quantity, else 31.
     task : {"auto", "regression", "classification"}, default="auto"
         How to read the target. By default its values decide.
+    adjust : list of str or int, optional
+        Columns of `X` to adjust for. They enter the model as curves and levels, outside the
+        penalty, and stay in the output of `transform`.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -187,18 +199,22 @@ class ElasticNetSelector(PenalizedSelector):
     l1_ratio: float = 0.5
 
 
-def _held_out_losses(path: Path, design: LinearDesign, test: Indices, penalties: Floats) -> Floats:
+def _held_out_losses(
+    train: LinearDesign, test: LinearDesign, l1_ratio: float, penalties: Floats
+) -> Floats:
     """One fold's mean loss at each penalty.
 
-    On a wide table the smallest penalties are slow and only fit noise, so a fold that is clearly
-    worse than it was a decade earlier stops, and keeps its last loss from there on.
+    With more columns than rows or events, the smallest penalties are slow and only fit noise. A
+    fold that is clearly worse than a decade earlier then stops, and keeps its last loss.
     """
+    path, test = start_path(train, l1_ratio), replace(test, X=np.asfortranarray(test.X))
     losses, decade = np.empty(len(penalties)), len(penalties) // 3
-    X, Y = np.asfortranarray(design.X[test]), design.Y[test]
+    target, n_rows = train.target, len(train.X) + len(test.X)
+    may_stop = train.X.shape[1] >= (target.events.sum() if isinstance(target, Survival) else n_rows)
     for k, penalty in enumerate(penalties):
         path.fit(penalty)
-        losses[k:] = np.average(path.loss(X, Y), weights=design.weights[test])
+        losses[k:] = path.loss(test)
         best = losses.argmin()
-        if design.wide and k - best >= decade and losses[k] > CLEARLY_WORSE * losses[best]:
+        if may_stop and k - best >= decade and losses[k] > CLEARLY_WORSE * losses[best]:
             break
     return losses

@@ -11,10 +11,13 @@ from outshine.core.progress import track
 from outshine.core.seeds import RandomState, as_generator, draw_seed
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
+from outshine.data.target import Classes, Quantity, Survival
 from outshine.importance.rounds import Plan
 from outshine.importance.sources import make_source
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
+from outshine.selectors.safeguards import enough_columns
+from outshine.stats.moments import uniform_columns
 
 N_TREES = 200
 
@@ -40,6 +43,8 @@ class RFESelector(RowAwareSelector):
         One seed gives one result. By default every fit draws afresh.
     importance : {"gain", "permutation", "shap"}, default="gain"
         What is measured. For a linear model, "gain" is the size of a standardised coefficient.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -68,6 +73,9 @@ class RFESelector(RowAwareSelector):
     [0, 1]
     """
 
+    keeps_a_count = True
+    target_kinds = (Quantity, Classes, Survival)
+
     estimator: Any = None
     task: str = "auto"
     n_features_to_select: float | None = None
@@ -75,6 +83,7 @@ class RFESelector(RowAwareSelector):
     random_state: RandomState = None
     _: KW_ONLY
     importance: str = "gain"
+    min_features: int = 0
     time: TimeOption = None
     n_jobs: int | None = None
     verbose: bool = False
@@ -84,33 +93,37 @@ class RFESelector(RowAwareSelector):
         wanted = 0.5 if self.n_features_to_select is None else self.n_features_to_select
         n_wanted = _as_count("n_features_to_select", wanted, n_columns)
         step = _as_count("step", self.step, n_columns)
-        sizes = [n_columns, *range(n_columns - step, n_wanted, -step), n_wanted]
+        active = np.flatnonzero(~uniform_columns(problem.table))
+        is_count = isinstance(wanted, Integral)
+        findings = enough_columns("n_features_to_select", n_wanted, len(active)) if is_count else ()
+        n_wanted = min(n_wanted, n_varying := len(active))
+        sizes = (
+            [n_varying, *range(n_varying - step, n_wanted, -step), n_wanted] if n_varying else []
+        )
         rng = as_generator(self.random_state)
         n_trees = N_TREES if self.estimator is None else None
         source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs)
-        active, ranking = np.arange(n_columns), np.ones(n_columns, dtype=np.intp)
-        places = np.empty(n_columns)
-        for fit, size in enumerate(track(sizes[1:], len(sizes) - 1, "Eliminating")):
+        # Constant columns rank below all others, and never reach the model.
+        ranking = np.full(n_columns, max(2, len(sizes) + 1))
+        ranking[active], places = 1, np.full(n_columns, float(n_columns))
+        reasons = np.full(n_columns, f"Among the last {n_wanted:,} columns left.", dtype=object)
+        for fit, size in enumerate(track(sizes[1:], len(sizes[1:]), "Eliminating")):
             plan = Plan(active, shadows="none", n_jobs=self.n_jobs)
             importances = source.draw_round(draw_seed(rng), plan).real
             order = active[np.lexsort((rng.random(len(active)), -importances))]
             places[order] = np.arange(1, len(order) + 1)
             ranking[order[size:]] = len(sizes) - fit
+            reasons[order[size:]] = f"Among the least important of {len(active):,} columns."
             active = np.sort(order[:size])
         self.ranking_ = ranking
-        kept = f"Among the last {len(active):,} columns left."
-        if n_wanted >= n_columns:
-            kept = f"Kept, as {n_wanted:,} columns were asked for and there are {n_columns:,}."
         return Selection(
             method="rfe",
             names=problem.table.names,
             decisions=decisions_from(ranking == 1),
-            reasons=tuple(
-                kept if rank == 1 else f"Among the least important of {sizes[-rank]:,} columns."
-                for rank in ranking
-            ),
+            reasons=tuple(reasons),
             support=ranking == 1,
             evidence={"score": -places, "ranking": ranking.astype(float)},
+            findings=findings,
         )
 
 

@@ -21,6 +21,9 @@ from outshine.stats.moments import constant_columns
 from outshine.stats.splits import holdout
 from outshine.stats.subsampling import false_columns_bound, first_entrants, quota_for
 
+HYPOTHESIS = "is unrelated to the target"
+PROCEDURE = "Shah and Samworth's bound for complementary half-samples"
+
 
 @dataclass(eq=False, repr=False)
 class StabilitySelector(RowAwareSelector):
@@ -41,6 +44,8 @@ class StabilitySelector(RowAwareSelector):
         How many times the rows are cut into two halves.
     task : {"auto", "regression", "classification"}, default="auto"
         How to read the target. By default its values decide.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -77,6 +82,7 @@ class StabilitySelector(RowAwareSelector):
     threshold: float = 0.75
     n_pairs: int = 50
     task: str = "auto"
+    min_features: int = 0
     time: TimeOption = None
     random_state: RandomState = None
     n_jobs: int | None = None
@@ -122,7 +128,7 @@ class StabilitySelector(RowAwareSelector):
             reasons,
             support,
             {"frequency": self.frequencies_},
-            Guarantee(note=doubt) if doubt else Guarantee("pfer", bound),
+            Guarantee(note=doubt) if doubt else Guarantee("pfer", bound, "", HYPOTHESIS, PROCEDURE),
             details={"threshold": float(self.threshold), "mean_chosen": n_chosen},
         )
 
@@ -140,6 +146,12 @@ class StabilitySelector(RowAwareSelector):
                 f"selector must be a selector, such as LassoSelector(); got {self.selector!r}. "
                 "Wrap a model in scikit-learn's SelectFromModel."
             )
+        for option in ("adjust", "families"):
+            if getattr(self.selector, option, None) is not None:
+                raise InputError(
+                    f"StabilitySelector cannot honour its inner selector's {option}. Leave it "
+                    f"out, or use {type(self.selector).__name__} on its own."
+                )
         if problem.weights is not None:
             check_estimator(self.selector, problem)
 

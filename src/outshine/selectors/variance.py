@@ -1,6 +1,6 @@
 """The variance filter."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from outshine.core.errors import check_number
@@ -23,6 +23,8 @@ class VarianceFilter(Selector):
     ----------
     threshold : float, default=0.0
         In the squared units of each column. At 0, only constant columns are dropped.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
 
     Attributes
     ----------
@@ -41,6 +43,8 @@ class VarianceFilter(Selector):
     sees_target = False
 
     threshold: float = 0.0
+    _: KW_ONLY
+    min_features: int = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure the columns of `X`; `y` is ignored."""

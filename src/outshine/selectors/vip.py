@@ -36,6 +36,8 @@ class VIPSelector(RowAwareSelector):
         A count gives shuffled folds that respect classes, groups and time.
     task : {"auto", "regression", "classification"}, default="auto"
         How to read the target. By default its values decide.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -68,6 +70,7 @@ class VIPSelector(RowAwareSelector):
     _: KW_ONLY
     cv: Any = 5
     task: str = "auto"
+    min_features: int = 0
     time: TimeOption = None
     random_state: RandomState = None
 

@@ -9,6 +9,7 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError
 from outshine.data.encoding import Encoding, encode, z_scores
 from outshine.data.problem import Problem
+from outshine.data.target import Classes, Target
 from outshine.stats.standardized import indicator_shares
 
 MAX_CELLS = 6 * 10**8
@@ -16,23 +17,36 @@ MAX_CELLS = 6 * 10**8
 
 @dataclass(frozen=True, eq=False)
 class LinearDesign:
-    """Centred columns with deviations `scales`, the standardised target, and weights of mean 1."""
+    """Centred columns, the standardised working response `Y`, and weights of mean 1.
+
+    Each column of `X` is a standardised one times `scales`, less what `covariates` explain of it.
+    Those are uncorrelated and standardised, and there may be none.
+    """
 
     X: Floats
     Y: Floats
     weights: Floats
     scales: Floats
     encoding: Encoding
+    target: Target
+    covariates: Floats
 
     @property
     def wide(self) -> bool:
         return self.X.shape[1] >= self.X.shape[0]
 
     def take(self, rows: Indices) -> "LinearDesign":
-        return replace(self, X=self.X[rows], Y=self.Y[rows], weights=self.weights[rows])
+        return replace(
+            self,
+            X=self.X[rows],
+            Y=self.Y[rows],
+            weights=self.weights[rows],
+            target=self.target.take(rows),
+            covariates=self.covariates[rows],
+        )
 
 
-def make_design(problem: Problem) -> LinearDesign:
+def make_design(problem: Problem, covariates: Floats | None = None) -> LinearDesign:
     """Standardise the numbers, and scale each category so that its levels are no advantage."""
     table = problem.table
     if table.n_rows * table.n_columns > MAX_CELLS:
@@ -45,14 +59,34 @@ def make_design(problem: Problem) -> LinearDesign:
     weights = weights / weights.max()
     weights /= weights.mean()
     X, encoding = encode(table, "standard", weights)
-    Y = z_scores(problem.target.working_response(weights), weights)
+    Y = z_scores(_response(problem.target, weights), weights)
+    Z = np.empty((len(Y), 0)) if covariates is None else _whitened(covariates, weights)
+    regress = Z.T * weights / len(Z)
+    unexplained = z_scores(Y - Z @ (regress @ Y), weights) if Z.size else Y
     scales, widths = np.ones(X.shape[1]), encoding.widths
     ends = np.cumsum(widths)
     for j in np.flatnonzero(widths > 1):
         own = slice(ends[j] - widths[j], ends[j])
-        scales[own] = _category_scales(X[:, own], Y, weights)
+        scales[own] = _category_scales(X[:, own], Y, unexplained, weights)
         X[:, own] *= scales[own]
-    return LinearDesign(X, Y, weights, scales, encoding)
+    if Z.size:  # no fitted model changes by this, but a descent reaches it sooner
+        X -= Z @ (regress @ X)
+    return LinearDesign(X, Y, weights, scales, encoding, problem.target, Z)
+
+
+def _response(target: Target, weights: Floats) -> Floats:
+    """The working response, turned so that of two classes the positive one is high."""
+    if isinstance(target, Classes) and len(target.classes) == 2:
+        return 1.0 * (target.codes == target.positive % 2)[:, None]
+    return target.working_response(weights)
+
+
+def _whitened(terms: Floats, weights: Floats) -> Floats:
+    """Uncorrelated standardised columns that span the same curves, without the constant."""
+    root = np.sqrt(weights)[:, None]
+    scores = z_scores(terms, weights)
+    _, sizes, axes = np.linalg.svd(scores * root / np.sqrt(len(terms)), full_matrices=False)
+    return scores @ axes[sizes > 1e-7].T / sizes[sizes > 1e-7]
 
 
 def centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -63,12 +97,12 @@ def centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     return copy, means
 
 
-def _category_scales(indicators: Floats, Y: Floats, weights: Floats) -> Floats:
+def _category_scales(indicators: Floats, Y: Floats, unexplained: Floats, weights: Floats) -> Floats:
     """Shrink a category until it explains as much as one number with the same p-value would."""
     n_levels, n_targets = indicators.shape[1], Y.shape[1]
     shares = indicator_shares(indicators, np.array([n_levels]))
     target_shares = indicator_shares(Y, np.array([n_targets]))
-    correlations = indicators.T @ (Y * weights[:, None]) / len(Y)
+    correlations = indicators.T @ (unexplained * weights[:, None]) / len(Y)
     statistic = weights.sum() ** 2 / (weights @ weights) * shares @ correlations**2 @ target_shares
     ours, theirs = n_levels - 1, max(1, n_targets - 1)
     # Beyond 1e-300 the p-value underflows, and the correction stays as large as it was there.

@@ -21,7 +21,7 @@ LARGEST_COUNT_SUMMED = 60
 
 def mutual_information(table: Table, target: Target) -> Floats:
     """Each column's information about the target, in nats, from 0 to the target's entropy."""
-    n_bins = int(np.clip(round(table.n_rows ** (1 / 3)), 3, MAX_BINS))
+    n_bins = bin_count(table.n_rows)
     classes = target.values
     if not isinstance(target, Classes):
         classes = bin_columns(target.working_response(), n_bins)[0]
@@ -34,14 +34,23 @@ def mutual_information(table: Table, target: Target) -> Floats:
     starts = range(0, table.n_columns, width)
     scores = []
     for start in track(starts, len(starts), "Mutual information"):
-        span = slice(start, start + width)
-        block = table.read(span)
-        codes = bin_columns(block, n_bins)
-        for j in np.flatnonzero(table.categorical[span]):
-            pools = pool_levels(block[:, j], len(table.columns[start + j].levels))
-            codes[j] = pools[level_codes(block[:, j])]
+        codes = bin_span(table, slice(start, start + width), n_bins)
         scores.append(beyond_chance(_count(codes, labels)))
     return np.concatenate(scores)
+
+
+def bin_count(n_rows: int) -> int:
+    return int(np.clip(round(n_rows ** (1 / 3)), 3, MAX_BINS))
+
+
+def bin_span(table: Table, span: slice, n_bins: int) -> Indices:
+    """Bin a run of columns: numbers by `bin_columns`, and categories with rare levels pooled."""
+    block = table.read(span)
+    codes = bin_columns(block, n_bins)
+    for j in np.flatnonzero(table.categorical[span]):
+        pools = pool_levels(block[:, j], len(table.columns[span.start + j].levels))
+        codes[j] = pools[level_codes(block[:, j])]
+    return codes
 
 
 def bin_columns(block: Floats, n_bins: int) -> Indices:

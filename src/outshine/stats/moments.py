@@ -7,6 +7,9 @@ from outshine.core.arrays import Floats, Mask
 from outshine.data.encoding import Scaler, level_codes
 from outshine.data.table import Table
 
+# Most columns show two values this early, which spares reading them whole.
+GLIMPSE_ROWS = 256
+
 
 def finite_sparse(table: Table) -> sparse.csc_array | None:
     """A copy with no stored zeros, if the table came sparse and has neither gaps nor infinity."""
@@ -23,6 +26,22 @@ def constant_columns(table: Table) -> Mask:
     if (matrix := finite_sparse(table)) is not None:
         return Scaler.learn_sparse(matrix).constant
     return np.concatenate([~(np.fmin.reduce(b) < np.fmax.reduce(b)) for _, b in table.blocks()])
+
+
+def uniform_columns(table: Table) -> Mask:
+    """Mark the columns that are the same in every row. Here a gap is a value, as it may tell."""
+    if (matrix := finite_sparse(table)) is not None:
+        return Scaler.learn_sparse(matrix).constant
+    uniform = _is_uniform(table.take(np.arange(min(table.n_rows, GLIMPSE_ROWS))))
+    uniform[uniform] = _is_uniform(table.take(columns=uniform))
+    return uniform
+
+
+def _is_uniform(table: Table) -> Mask:
+    uniform = np.empty(table.n_columns, dtype=bool)
+    for span, block in table.blocks():
+        uniform[span] = np.all(block == block[0], axis=0) | np.isnan(block).all(axis=0)
+    return uniform
 
 
 def column_variances(table: Table) -> Floats:

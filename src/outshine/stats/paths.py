@@ -12,15 +12,21 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
 from outshine.core.arrays import Floats, Indices
+from outshine.data.target import Classes, Quantity, Survival
 from outshine.stats.design import LinearDesign, centred
+from outshine.stats.likelihoods import Cox, Likelihood, Logistic
 
 MIN_ENTRANTS = 20
+# Keeps a coefficient finite where a covariate alone settles some rows, as a batch of one class
+# does. Beside the loss's own curvature, about 0.2, it moves the others by under a thousandth.
+COVARIATE_RIDGE = 1e-4
 
 
 class Path(ABC):
     """Minimises mean loss + penalty * (l1_ratio * |w| + (1 - l1_ratio) * w² / 2).
 
-    `coefficients` has one row per column of X and one column per column of the target.
+    `coefficients` has one row per column of X and one column per column of the target. The
+    design's covariates are in the model, outside the penalty.
     """
 
     def __init__(self, X: Floats, n_targets: int, l1_ratio: float) -> None:
@@ -33,12 +39,12 @@ class Path(ABC):
         """Update the coefficients of these columns; all the others are zero."""
 
     @abstractmethod
-    def _measure_gradient(self) -> Floats:
+    def gradient_sizes(self) -> Floats:
         """The size of the loss's slope along each column."""
 
     @abstractmethod
-    def loss(self, X: Floats, Y: Floats) -> Floats:
-        """The loss of each of these other rows."""
+    def loss(self, test: LinearDesign) -> float:
+        """The mean loss of these other rows."""
 
     @property
     def active(self) -> Indices:
@@ -46,13 +52,13 @@ class Path(ABC):
 
     def largest_penalty(self) -> float:
         """Before any fit: the penalty below which the first column enters."""
-        return float(self._measure_gradient().max()) / self.l1_ratio
+        return float(self.gradient_sizes().max()) / self.l1_ratio
 
     def fit(self, penalty: float) -> None:
         """Solve on a few columns, adding any whose gradient exceeds the penalty."""
         working, gradient = (
             self.active,
-            self._measure_gradient() if self._gradient is None else self._gradient,
+            self.gradient_sizes() if self._gradient is None else self._gradient,
         )
         solved = False
         while True:
@@ -63,7 +69,7 @@ class Path(ABC):
             strongest = np.argsort(-gradient[entrants], kind="stable")
             working = np.union1d(working, entrants[strongest[: max(MIN_ENTRANTS, len(working))]])
             self._solve(working, penalty)
-            gradient, solved = self._measure_gradient(), True
+            gradient, solved = self.gradient_sizes(), True
         self._gradient = gradient
 
 
@@ -73,6 +79,12 @@ class LeastSquaresPath(Path):
     def __init__(self, design: LinearDesign, l1_ratio: float) -> None:
         X, self._x_means = centred(design.X, design.weights)
         self._Y, self._y_means = centred(design.Y, design.weights)
+        Z, self._z_means = centred(design.covariates, design.weights)
+        inverse = np.linalg.pinv(Z, rcond=1e-7)
+        self._x_slopes, self._y_slopes = inverse @ X, inverse @ self._Y
+        if Z.size:  # Frisch, Waugh and Lovell: fit what the covariates leave of both sides
+            X -= Z @ self._x_slopes
+            self._Y -= Z @ self._y_slopes
         super().__init__(X, self._Y.shape[1], l1_ratio)
         self._tall = self._Y.shape[1] == 1 and not design.wide
         self._gram = X.T @ X if self._tall else False
@@ -89,12 +101,14 @@ class LeastSquaresPath(Path):
     def residuals(self) -> Floats:
         return self._Y - self.X[:, self.active] @ self.coefficients[self.active]
 
-    def loss(self, X: Floats, Y: Floats) -> Floats:
-        active = self.active
-        predicted = (X[:, active] - self._x_means[active]) @ self.coefficients[active]
-        return np.sum((Y - self._y_means - predicted) ** 2, axis=1)
+    def loss(self, test: LinearDesign) -> float:
+        active, coefficients = self.active, self.coefficients[self.active]
+        slopes = self._y_slopes - self._x_slopes[:, active] @ coefficients
+        errors = test.Y - self._y_means - (test.covariates - self._z_means) @ slopes
+        errors -= (test.X[:, active] - self._x_means[active]) @ coefficients
+        return float(np.average(np.sum(errors**2, axis=1), weights=test.weights))
 
-    def _measure_gradient(self) -> Floats:
+    def gradient_sizes(self) -> Floats:
         return np.linalg.norm(self.X.T @ self.residuals(), axis=1) / len(self.X)
 
     def _solve(self, columns: Indices, penalty: float) -> None:
@@ -117,63 +131,97 @@ class LeastSquaresPath(Path):
         self.coefficients[columns] = fitted.reshape(start.shape).T
 
 
-class LogisticPath(Path):
-    """Y is one indicator for two classes, or one for each of several.
+class LikelihoodPath(Path):
+    """A logistic or Cox model.
 
     Each coefficient is the difference of two that cannot be negative, which makes the penalty
     smooth and lets L-BFGS-B reach exact zeros.
     """
 
-    def __init__(self, design: LinearDesign, l1_ratio: float) -> None:
+    def __init__(self, design: LinearDesign, l1_ratio: float, likelihood: Likelihood) -> None:
         super().__init__(np.asfortranarray(design.X), design.Y.shape[1], l1_ratio)
-        self._Y, self._shares = 1.0 * (design.Y > 0), design.weights / design.weights.sum()
-        rates = np.clip(self._shares @ self._Y, 1e-6, 1 - 1e-6)
-        self._intercepts = np.log(rates / (1 - rates) if len(rates) == 1 else rates)
+        self._design, self._likelihood = design, likelihood
+        self._free_terms = _with_intercept(design.covariates)
+        self._free = np.zeros((self._free_terms.shape[1], design.Y.shape[1]))
+        self._solve(self.active, 0.0)
 
-    def loss(self, X: Floats, Y: Floats) -> Floats:
-        return _log_loss(self._odds(X), 1.0 * (Y > 0))[0]
+    def gradient_sizes(self) -> Floats:
+        errors = self._likelihood(self._scores(self.X, self._design.covariates))[1]
+        return np.abs(self.X.T @ errors).max(axis=1) / self._design.weights.sum()
 
-    def _odds(self, X: Floats) -> Floats:
-        return X[:, self.active] @ self.coefficients[self.active] + self._intercepts
-
-    def _measure_gradient(self) -> Floats:
-        errors = _log_loss(self._odds(self.X), self._Y)[1]
-        return np.abs(self.X.T @ (errors * self._shares[:, None])).max(axis=1)
+    def _scores(self, X: Floats, covariates: Floats) -> Floats:
+        active = self.active
+        return X[:, active] @ self.coefficients[active] + _with_intercept(covariates) @ self._free
 
     def _solve(self, columns: Indices, penalty: float) -> None:
-        X, start = self.X[:, columns], self.coefficients[columns]
+        X, Z, start = self.X[:, columns], self._free_terms, self.coefficients[columns]
         size, l1, l2 = start.size, penalty * self.l1_ratio, penalty * (1 - self.l1_ratio)
+        total, ridge = self._design.weights.sum(), np.full(self._free.shape, COVARIATE_RIDGE)
+        ridge[0] = 0
+
+        def split(point: Floats) -> tuple[Floats, Floats]:
+            w = (point[:size] - point[size : 2 * size]).reshape(start.shape)
+            return w, point[2 * size :].reshape(ridge.shape)
 
         def objective(point: Floats) -> tuple[float, Floats]:
-            w = point[:size] - point[size : 2 * size]
-            losses, errors = _log_loss(X @ w.reshape(start.shape) + point[2 * size :], self._Y)
-            errors *= self._shares[:, None]
-            slope = (X.T @ errors).ravel() + l2 * w
-            value = self._shares @ losses + l1 * point[: 2 * size].sum() + l2 / 2 * w @ w
-            return value, np.concatenate([l1 + slope, l1 - slope, errors.sum(axis=0)])
+            w, free = split(point)
+            loss, errors = self._likelihood(X @ w + Z @ free)
+            slope = (X.T @ errors / total + l2 * w).ravel()
+            free_slope = (Z.T @ errors / total + ridge * free).ravel()
+            squares = l2 * np.sum(w**2) + np.sum(ridge * free**2)
+            value = loss / total + l1 * point[: 2 * size].sum() + squares / 2
+            return value, np.concatenate([l1 + slope, l1 - slope, free_slope])
 
-        parts = [np.maximum(start, 0).ravel(), np.maximum(-start, 0).ravel(), self._intercepts]
-        lowest = np.repeat([0, -np.inf], [2 * size, len(self._intercepts)])
+        parts = [np.maximum(start, 0), np.maximum(-start, 0), self._free]
         point = minimize(
             objective,
-            np.concatenate(parts),
+            np.concatenate(parts, axis=None),
             jac=True,
             method="L-BFGS-B",
-            bounds=Bounds(lowest, np.inf),
-            options={"gtol": 1e-2 * l1, "ftol": 0, "maxiter": 500},
+            bounds=Bounds(np.repeat([0, -np.inf], [2 * size, ridge.size]), np.inf),
+            options={"gtol": 1e-2 * l1 or 1e-7, "ftol": 0, "maxiter": 500},
         ).x
-        self.coefficients[columns] = (point[:size] - point[size : 2 * size]).reshape(start.shape)
-        self._intercepts = point[2 * size :]
+        self.coefficients[columns], self._free = split(point)
 
 
-def _log_loss(odds: Floats, Y: Floats) -> tuple[Floats, Floats]:
-    """Each row's loss, and its probabilities less the truth."""
-    if Y.shape[1] == 1:
-        total = np.logaddexp(0, odds)
-    else:
-        top = odds.max(axis=1, keepdims=True)
-        total = top + np.log(np.exp(odds - top).sum(axis=1, keepdims=True))
-    return total[:, 0] - np.sum(odds * Y, axis=1), np.exp(odds - total) - Y
+class LogisticPath(LikelihoodPath):
+    def __init__(self, design: LinearDesign, l1_ratio: float) -> None:
+        super().__init__(design, l1_ratio, Logistic(design.Y > 0, design.weights))
+
+    def loss(self, test: LinearDesign) -> float:
+        scores = self._scores(test.X, test.covariates)
+        return Logistic(test.Y > 0, test.weights)(scores)[0] / test.weights.sum()
+
+
+class CoxPath(LikelihoodPath):
+    def __init__(self, design: LinearDesign, l1_ratio: float) -> None:
+        super().__init__(design, l1_ratio, _cox(design))
+
+    def loss(self, test: LinearDesign) -> float:
+        """What the rows add to the fitted rows' loss (Verweij and van Houwelingen, 1993).
+
+        A partial likelihood of their own would need events, and others at risk, in every fold.
+        """
+        ours = self._scores(self.X, self._design.covariates)
+        both = np.vstack([ours, self._scores(test.X, test.covariates)])
+        added = _cox(self._design, test)(both)[0] - self._likelihood(ours)[0]
+        return added / test.weights.sum()
+
+
+def start_path(design: LinearDesign, l1_ratio: float) -> Path:
+    """The path that suits the design's kind of target, before any column has entered."""
+    kinds = {Quantity: LeastSquaresPath, Classes: LogisticPath, Survival: CoxPath}
+    return kinds[type(design.target)](design, l1_ratio)
+
+
+def _cox(*parts: LinearDesign) -> Cox:
+    outcomes = np.concatenate([part.target.for_estimator() for part in parts])
+    weights = np.concatenate([part.weights for part in parts])
+    return Cox(outcomes["time"], outcomes["event"], weights)
+
+
+def _with_intercept(covariates: Floats) -> Floats:
+    return np.column_stack([np.ones(len(covariates)), covariates])
 
 
 _lock, _filters, _users = threading.Lock(), ExitStack(), set[int]()

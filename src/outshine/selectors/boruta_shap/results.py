@@ -15,9 +15,17 @@ from outshine.core.spreadsheet import neutralised
 from outshine.data.convert import as_table
 from outshine.data.problem import Problem
 from outshine.importance.rounds import Plan, shadowed_table, shuffler_for
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
+from outshine.results.selection import (
+    CONFIRMED,
+    COVARIATE,
+    REJECTED,
+    TENTATIVE,
+    UNPROVEN,
+    Selection,
+)
 from outshine.selectors.base import Selector
 from outshine.selectors.hit_counting import Tally, decide
+from outshine.selectors.safeguards import redecided
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -37,6 +45,7 @@ class BorutaSHAPResults(Selector):
 
     @property
     def accepted(self) -> list[str]:
+        """The kept candidates, Unproven ones too."""
         return self._decided(CONFIRMED)
 
     @property
@@ -51,8 +60,9 @@ class BorutaSHAPResults(Selector):
 
     @property
     def all_columns(self) -> np.ndarray[Any, Any]:
+        """The candidates: every column but the covariates."""
         check_is_fitted(self, "selection_")
-        return np.array(self.selection_.names, dtype=object)
+        return np.array(self._problem.table.names, dtype=object)
 
     @property
     def hits(self) -> Indices:
@@ -94,18 +104,25 @@ class BorutaSHAPResults(Selector):
 
         When calibrated, a column that fails the shadow test is rejected.
         """
-        if self.tentative:
-            old = self.selection_
-            fixed = decide(old.method, old.names, self._tally, self._test, rough_fix=True)
-            self.selection_ = replace(fixed, task=old.task, findings=old.findings)
+        if tentative := self.tentative:
+            old, names = self.selection_, self._problem.table.names
+            fixed = decide(old.method, names, self._tally, self._test, rough_fix=True)
+            places = {name: j for j, name in enumerate(old.names)}
+            changes = [
+                (places[names[j]], fixed.decisions[j], fixed.reasons[j], fixed.support[j])
+                for j in np.flatnonzero(np.isin(names, tentative))
+            ]
+            self.selection_ = replace(redecided(old, changes), guarantee=fixed.guarantee)
 
     def Subset(self, tentative: bool = False) -> pd.DataFrame:
-        """Return the accepted columns of the fitted table, and if asked the tentative ones."""
+        """Return the accepted columns and any covariates, and if asked the tentative ones."""
         kept = np.flatnonzero(self.decision_ != REJECTED if tentative else self.support_)
         if isinstance(self._X, pd.DataFrame):
             return self._X.iloc[:, kept].copy()
-        table = self._problem.table if self._X is None else as_table(self._X)
-        return table.take(columns=kept).to_pandas()
+        whole = self._problem.with_covariates_as_columns()
+        table = whole.table if self._X is None else as_table(self._X)
+        names = [self.selection_.names[j] for j in kept]
+        return table.take(columns=np.array([table.position[n] for n in names], np.intp)).to_pandas()
 
     def results_to_csv(self, filename: str | os.PathLike[str] = "feature_importance") -> None:
         """Write each column's mean importance, deviation and decision to `filename` + ".csv"."""
@@ -159,8 +176,13 @@ class BorutaSHAPResults(Selector):
         check_is_fitted(self, "selection_")
         return self._tally
 
+    def _decisions(self) -> np.ndarray[Any, Any]:
+        """Each candidate's decision, among the three that BorutaShap knows."""
+        candidates = self.decision_[self.decision_ != COVARIATE]
+        return np.where(candidates == UNPROVEN, CONFIRMED, candidates)
+
     def _decided(self, decision: str) -> list[str]:
-        return self.all_columns[self.decision_ == decision].tolist()
+        return self.all_columns[self._decisions() == decision].tolist()
 
     def _labelled(self, maps: Sequence[Any]) -> list[Any]:
         if len(maps) != len(LABELS):
@@ -168,4 +190,4 @@ class BorutaSHAPResults(Selector):
                 "maps needs four labels: for tentative, rejected, accepted and shadow."
             )
         by_decision = {TENTATIVE: maps[0], REJECTED: maps[1], CONFIRMED: maps[2]}
-        return [by_decision[decision] for decision in self.decision_] + [maps[3]] * len(SUMMARIES)
+        return [by_decision[each] for each in self._decisions()] + [maps[3]] * len(SUMMARIES)

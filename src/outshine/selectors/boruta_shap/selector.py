@@ -62,6 +62,11 @@ class BorutaSHAP(BorutaSHAPResults):
         rows for both.
     normalize : bool, default=True
         Turn each trial's importances into z-scores.
+    adjust : list of str or int, optional
+        Columns of `X` to adjust for: the question becomes what matters beyond them. They stay in
+        the output of `transform`.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -103,6 +108,8 @@ class BorutaSHAP(BorutaSHAPResults):
     sample: bool = False
     train_or_test: str = "test"
     normalize: bool = True
+    adjust: Any = None
+    min_features: int = 0
     time: TimeOption = None
     n_jobs: int | None = None
 
