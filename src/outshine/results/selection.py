@@ -11,6 +11,7 @@ import pandas as pd
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.data.target import Task
+from outshine.results.drivers import Drivers
 from outshine.results.guarantee import Guarantee
 
 CONFIRMED, TENTATIVE, REJECTED = "Confirmed", "Tentative", "Rejected"
@@ -43,6 +44,8 @@ class Selection:
     details : mapping
         What else its plots need, as JSON values or float arrays. A detail whose key ends in
         "_by_column" has the columns on its last axis.
+    drivers : Drivers or None
+        The sets of columns that tell what no others do, if they were looked for.
 
     Examples
     --------
@@ -62,6 +65,7 @@ class Selection:
     task: Task | None = None
     findings: tuple[Finding, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+    drivers: Drivers | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "support", _frozen(self.support, bool))

@@ -7,8 +7,11 @@ from typing import Any, Literal
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.data.target import Task
+from outshine.results.effects import Effect
 from outshine.results.molecules import Molecules as Molecules
+from outshine.results.reading import Reading
 from outshine.results.selection import Selection
+from outshine.results.spectra import Spectra
 
 
 @dataclass(frozen=True)
@@ -155,6 +158,9 @@ class Study:
     event: str | None = None
     weight: str | None = None
     covariates: tuple[str, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    spectra: Spectra | None = None
+    reading: Reading | None = None
     by_target: Mapping[str, "Study"] = field(default_factory=dict)
 
 
