@@ -15,8 +15,11 @@ class RowDependence:
 
     `groups` numbers each row's group from 0, without holes. `time` ranks the rows from 0; rows of
     the same moment share a rank, and the target forgets its past within `memory` rows (0 if that
-    is unknown). `doubt` says why no error rate can be claimed. `group_column` and `time_column`
-    name the columns that were found to give the groups and the time.
+    is unknown). `moments` is each row's time itself, if more than the order is known: seconds
+    since 1970 if `dated`. `doubt` says why no error rate can be claimed.
+
+    `group_column` and `time_column` name the columns that give the groups and the time. With
+    `follows_time`, the target follows that date, which is then a candidate too.
     """
 
     groups: Indices | None = None
@@ -26,6 +29,9 @@ class RowDependence:
     memory: int = 0
     group_column: str | None = None
     time_column: str | None = None
+    moments: Floats | None = None
+    dated: bool = False
+    follows_time: bool = False
 
     @property
     def independent(self) -> bool:
@@ -43,7 +49,12 @@ class RowDependence:
         def renumbered(labels: Indices | None) -> Indices | None:
             return None if labels is None else np.unique(labels[rows], return_inverse=True)[1]
 
-        return replace(self, groups=renumbered(self.groups), time=renumbered(self.time))
+        return replace(
+            self,
+            groups=renumbered(self.groups),
+            time=renumbered(self.time),
+            moments=None if self.moments is None else self.moments[rows],
+        )
 
 
 def group_labels(values: pd.Series | Floats) -> Indices:
