@@ -20,7 +20,9 @@ def test_without_a_strong_column_it_is_the_weighted_correlation():
     normal_scores = norm.ppf(rankdata(X, axis=0) / 201)
     covariance = np.cov(np.column_stack([y, normal_scores]).T, aweights=weights)
     correlation = covariance[0, 1:] / np.sqrt(covariance[0, 0] * np.diag(covariance)[1:])
-    expected = np.abs(correlation) * weights.sum() / np.linalg.norm(weights)
+    centred = y - np.average(y, weights=weights)
+    n_rows = weights.sum() * (weights @ centred**2) / np.sum((weights * centred) ** 2)
+    expected = np.abs(correlation) * np.sqrt(n_rows)
     assert expected.max() ** 2 < 2 * np.log(9)
     np.testing.assert_allclose(strengths(X, y, weights), expected, rtol=1e-4)
 

@@ -24,14 +24,14 @@ def test_common_sizes_swap_among_themselves():
     assert np.mean(groups[rows] == groups) < 0.3
 
 
-@given(seeds, st.sampled_from([0, 1, 500]))
-def test_a_shadow_in_time_keeps_neighbours_together(seed, memory):
+@given(seeds)
+def test_a_shadow_in_time_keeps_neighbours_together(seed):
     rng = np.random.default_rng(seed)
     time = rng.permutation(1000)
-    rows = draw_shadow_rows(RowDependence(time=time, memory=memory), 1000, rng).within
+    rows = draw_shadow_rows(RowDependence(time=time), 1000, rng).within
     moments = time[rows][np.argsort(time)]
     np.testing.assert_array_equal(np.sort(moments), np.arange(1000))
-    assert 1 <= np.sum(np.diff(moments) != 1) <= (20 if memory == 1 else 1)
+    assert np.sum(np.diff(moments) != 1) == 1
 
 
 def test_together_keeps_correlations_and_separately_breaks_them():

@@ -67,8 +67,11 @@ def test_swapping_columns_and_shadows_changes_nothing():
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, size=(60, 12))
     source = GainAndTrendSource.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
-    sample = take_columns(source.sample, np.tile(np.arange(12), 2))
-    rounds = [source.measure(sample, seed) for seed in range(0, 400, 2)]
+    sample = take_columns(source.main.sample, np.tile(np.arange(12), 2))
+    rounds = [
+        (source.gains(sample, seed), evidence._trends(source.main, sample))
+        for seed in range(0, 400, 2)
+    ]
     trees, trends = np.transpose(rounds, (1, 0, 2))
 
     np.testing.assert_allclose(trends[:, :12], trends[:, 12:])
@@ -89,7 +92,7 @@ def test_finds_what_no_correlation_shows():
 
 @pytest.mark.parametrize("classes", [False, True])
 def test_a_tall_table_is_sampled_anew_in_each_round(classes, monkeypatch):
-    monkeypatch.setattr(evidence, "MAX_ROWS_PER_TREE", 400)
+    monkeypatch.setattr(evidence.presets, "MAX_ROWS_PER_TREE", 400)
     monkeypatch.setattr(evidence, "ROUND_CELLS", 8000)
     rng = np.random.default_rng(0)
     X = rng.normal(size=(5000, 8))
@@ -132,10 +135,11 @@ def test_an_estimator_decides_the_task():
 
 
 def test_a_level_out_of_reach_gives_the_rounds_needed():
-    X = np.random.default_rng(0).normal(size=(50, 4))
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    y = X[:, 0] * X[:, 1] > 0
     with pytest.warns(UserWarning, match="at least 100"):
-        assert not ShadowSelector(fwer=0.01, n_rounds=10).fit(X, X[:, 0]).support_.any()
-    assert ShadowSelector(fwer=0.01, random_state=0).fit(X, X[:, 0]).support_[0]
+        assert not ShadowSelector(fwer=0.01, n_rounds=10).fit(X, y).support_.any()
+    assert ShadowSelector(fwer=0.01, n_trees=20, random_state=0).fit(X, y).support_[0]
 
 
 def test_unexplained_serial_rows_void_the_claim():

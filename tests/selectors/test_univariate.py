@@ -68,9 +68,3 @@ def test_shuffles_leave_a_real_column_standing(name):
         X, y, **arguments
     )
     assert fitted.support_[-1]
-
-
-@pytest.mark.parametrize(("memory", "kind"), [(0.5, "fdr"), (1.0, "heuristic")])
-def test_claims_nothing_for_a_drifting_target(memory, kind):
-    X, y, _ = null_tables.time_series(np.random.default_rng(0), memory)
-    assert UnivariateFDRSelector(time=True).fit(X, y).selection_.guarantee.kind == kind

@@ -27,10 +27,3 @@ def test_a_column_that_always_scores_high_gains_nothing_by_it():
     draws = np.random.default_rng(0).normal(size=(40, 1000))
     draws[:, 0] += 20
     assert abs(standardise(draws[:20], draws[20:]).real[0]) < 2
-
-
-def test_a_shadow_that_leaks_the_signal_does_not_outrank_its_column():
-    shadow = np.random.default_rng(0).normal(size=(20, 50))
-    shadow[0, 0] = 18
-    scores = standardise(np.full((20, 50), 20.0), shadow, leaky=True)
-    assert scores.real[0] > scores.shadow.max()

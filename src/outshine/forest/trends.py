@@ -50,7 +50,6 @@ def bin_scores(codes: Codes, n_bins: Indices, categorical: Mask) -> Floats:
 def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
     """Return each column's strongest trend as a z-score, for a quantity or two classes."""
     codes, weights = sample.codes, sample.weights / sample.weights.sum()
-    n_rows = 1 / np.sum(weights**2)
     terms = np.zeros((len(codes), 2, scores.shape[1]), dtype=np.float32)
     for span in _spans(codes):
         _make_terms(codes[span], weights, scores[span], terms[span])
@@ -63,7 +62,11 @@ def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
         return found
 
     y = sample.y - np.sum(weights * sample.y)
-    with_residual = correlations(y / (np.sqrt(np.sum(weights * y**2)) or 1.0))
+    if not y.any():
+        return np.zeros(len(codes))
+    y /= np.sqrt(np.sum(weights * y**2))
+    n_rows = 1 / np.sum((weights * y) ** 2)  # one over a correlation's variance under shuffles
+    with_residual = correlations(y)
     unexplained = 1.0
     # A column is not adjusted for its relatives: of two twins, both matter.
     own, own_unexplained = with_residual.copy(), np.ones(len(codes))

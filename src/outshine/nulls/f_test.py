@@ -7,17 +7,17 @@ from scipy import special
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.progress import track
-from outshine.data.dependence import RowDependence
 from outshine.data.problem import Problem
 from outshine.data.table import BLOCK_CELLS
-from outshine.nulls.shuffles import ShadowRows, Shuffler, draw_shadow_rows
+from outshine.data.target import Survival
+from outshine.nulls.nuisance import has_nuisance
+from outshine.nulls.score_tests import adjusted_scores, cox_scores
+from outshine.nulls.shuffles import Shuffler, draw_shadow_rows
 from outshine.stats.moments import finite_sparse
 from outshine.stats.standardized import Standardized, standardize, target_basis
 
 # The F-test is trusted while its p-value four deviations out is off by less than this share.
 MAX_TAIL_ERROR = 0.5
-# A series drifts if the means of this many stretches correlate above a half with the next.
-N_STRETCHES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,12 @@ class FTest:
 
 
 def f_test(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> FTest:
-    """Regression's F for a number, ANOVA's for classes or a category, Pillai's for both."""
+    """Regression's F for a number, ANOVA's for classes or a category, Pillai's for both.
+
+    Survival gets Cox's score test, and under covariates or time the test is of what they leave.
+    """
+    if has_nuisance(problem):
+        return FTest(*adjusted_scores(problem), np.zeros(problem.table.n_columns, dtype=bool))
     table, basis = problem.table, target_basis(problem.target)
     is_sparse = finite_sparse(table) is not None
     measures = []
@@ -40,6 +45,8 @@ def f_test(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> FTest
         measures.append((explained, scores.dimensions, _tail_error(scores, basis)))
     explained, dimensions, tail_error = map(np.concatenate, zip(*measures, strict=True))
     f, pvalues = _pillai(explained, dimensions, basis.shape[1], table.n_rows)
+    if isinstance(problem.target, Survival):
+        f, pvalues = cox_scores(table, problem.target)
 
     doubtful = (tail_error > MAX_TAIL_ERROR) | (not problem.dependence.independent)
     doubtful &= explained > 0
@@ -50,24 +57,6 @@ def f_test(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> FTest
         by_shuffles = _pooled_pvalues(draws, degrees)
         calibrated[doubtful] = np.maximum(pvalues[doubtful], by_shuffles)
     return FTest(f, calibrated, calibrated > pvalues)
-
-
-def shuffling_doubt(problem: Problem) -> str | None:
-    """Why shifts in time are no fair null here, if they are not."""
-    time = problem.dependence.time
-    if time is None:
-        return None
-    if problem.dependence.groups is not None:
-        return "The error rate of this test is not established for groups and time together."
-    stretch = time * min(N_STRETCHES, time.max() + 1) // (time.max() + 1)
-    for values in target_basis(problem.target).T:
-        means = np.bincount(stretch, values) / np.bincount(stretch)
-        if np.sum(np.diff(means) ** 2) < np.sum((means - means.mean()) ** 2):
-            return (
-                "The target drifts over the whole series, so any column that drifts looks "
-                "related. Select on the changes from row to row to regain the error rate."
-            )
-    return None
 
 
 def _pillai(explained: Floats, ours: Indices, theirs: int, n_rows: int) -> tuple[Floats, Floats]:
@@ -109,7 +98,7 @@ def _shuffle(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> Flo
     starts = range(0, n_shuffles, step)
     for start in track(starts, len(starts), "Shuffles"):
         count = min(step, n_shuffles - start)
-        draws = [_draw_rows(problem.dependence, n_rows, rng) for _ in range(count)]
+        draws = [draw_shadow_rows(problem.dependence, n_rows, rng) for _ in range(count)]
         for mask, scores, between in kinds:
             sources = [draw.between if between else draw.within for draw in draws]
             moved = np.array([np.bincount(rows, y, n_rows) for rows in sources for y in basis.T])
@@ -118,16 +107,6 @@ def _shuffle(problem: Problem, n_shuffles: int, rng: np.random.Generator) -> Flo
             )
             null[mask, 1 + start : 1 + start + count] = explained.sum(axis=2)
     return null
-
-
-def _draw_rows(dependence: RowDependence, n_rows: int, rng: np.random.Generator) -> ShadowRows:
-    """Shift a series by any amount: without short shifts, none is like the real alignment."""
-    if dependence.time is None or dependence.groups is not None:
-        return draw_shadow_rows(dependence, n_rows, rng)
-    in_time = np.argsort(dependence.time, kind="stable")
-    rows = np.empty(n_rows, dtype=np.intp)
-    rows[in_time] = np.roll(in_time, rng.integers(1, n_rows))
-    return ShadowRows(rows, rows)
 
 
 def _pooled_pvalues(draws: Floats, degrees: Indices) -> Floats:

@@ -1,7 +1,7 @@
 """Shuffles that cut a column's tie to the target and keep the dependence among its rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -15,8 +15,6 @@ Columns: TypeAlias = np.ndarray[Any, Any]
 
 # A group swaps rows with one of at least this many groups of like size.
 MIN_SWAP_GROUPS = 10
-MAX_BLOCKS = 20
-MEMORIES_PER_BLOCK = 20
 
 
 class Null(Protocol):
@@ -57,7 +55,7 @@ def draw_shadow_rows(
     else:
         in_time = np.argsort(dependence.time, kind="stable")
         rows = np.empty(n_rows, dtype=np.intp)
-        rows[in_time] = _shift_blocks(in_time, dependence.memory, rng)
+        rows[in_time] = np.roll(in_time, rng.integers(1, n_rows))
     return ShadowRows(rows, rows)
 
 
@@ -67,6 +65,8 @@ class Shuffler:
 
     dependence: RowDependence
     group_level: Mask
+    strata: Indices | None = None
+    """If set, values move only between rows of one stratum."""
 
     @classmethod
     def of(cls, columns: Columns, dependence: RowDependence) -> "Shuffler":
@@ -89,12 +89,18 @@ class Shuffler:
         return cls(dependence, np.concatenate(levels))
 
     def take(self, columns: Indices) -> "Shuffler":
-        return Shuffler(self.dependence, self.group_level[columns])
+        return replace(self, group_level=self.group_level[columns])
+
+    def draw(self, n_rows: int, rng: np.random.Generator) -> ShadowRows:
+        if self.strata is None:
+            return draw_shadow_rows(self.dependence, n_rows, rng)
+        rows = _permute_within(self.strata, rng)
+        return ShadowRows(rows, rows)
 
     def together(
         self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
     ) -> Columns:
-        source = draw_shadow_rows(self.dependence, columns.shape[1], rng)
+        source = self.draw(columns.shape[1], rng)
         if rows is not None:
             source = ShadowRows(source.between[rows], source.within[rows])
         return _gather(columns, self.group_level, source)
@@ -107,7 +113,8 @@ class Shuffler:
         No two columns share both shuffles, and it takes 2√p draws instead of p.
         """
         if rows is not None:
-            thinned = Shuffler(self.dependence.take(rows), self.group_level)
+            strata = None if self.strata is None else self.strata[rows]
+            thinned = Shuffler(self.dependence.take(rows), self.group_level, strata)
             return thinned.separately(columns.take(rows, axis=1), rng)
         n_columns, n_rows = columns.shape
         side = math.isqrt(n_columns - 1) + 1
@@ -117,7 +124,7 @@ class Shuffler:
         groups, time = self.dependence.groups, self.dependence.time
         swap = None if groups is None else _GroupSwap(groups, time)  # laid out once
         for span in runs + strides:
-            source = swap(rng) if swap else draw_shadow_rows(self.dependence, n_rows, rng)
+            source = swap(rng) if swap else self.draw(n_rows, rng)
             shadows[span] = _gather(shadows[span], self.group_level[span], source)
         return shadows
 
@@ -130,20 +137,10 @@ def _gather(columns: Columns, group_level: Mask, source: ShadowRows) -> Columns:
     return shadows
 
 
-def _shift_blocks(rows: Indices, memory: int, rng: np.random.Generator) -> Indices:
-    """Rotate a series. If it is far longer than its memory, also shuffle long blocks of it.
-
-    Small shifts must be as likely as any: without them the shadows resemble each other more than
-    they resemble the column, and noise gets through. Rotation alone turns a cycle, such as the
-    hour of the day, into a copy of itself.
-    """
-    rotated = np.roll(rows, rng.integers(1, len(rows)))
-    n_blocks = min(MAX_BLOCKS, len(rows) // (MEMORIES_PER_BLOCK * memory)) if memory else 1
-    if n_blocks < 3:
-        return rotated
-    cuts = (np.arange(1, n_blocks) + rng.uniform(-0.3, 0.3, n_blocks - 1)) * len(rows) / n_blocks
-    blocks = np.split(rotated, cuts.astype(np.intp))
-    return np.concatenate([blocks[k] for k in rng.permutation(n_blocks)])
+def _permute_within(strata: Indices, rng: np.random.Generator) -> Indices:
+    anywhere, rows = rng.permutation(len(strata)), np.empty(len(strata), dtype=np.intp)
+    rows[np.argsort(strata, kind="stable")] = anywhere[np.argsort(strata[anywhere], kind="stable")]
+    return rows
 
 
 class _GroupSwap:
@@ -160,7 +157,7 @@ class _GroupSwap:
         self.starts = np.cumsum(self.sizes) - self.sizes
         self.place = np.empty(len(groups), dtype=np.intp)
         self.place[self.members] = np.arange(len(groups)) - np.repeat(self.starts, self.sizes)
-        self.band = _size_bands(self.sizes)
+        self.band = size_bands(self.sizes)
         self.by_band = np.argsort(self.band, kind="stable")
 
     def __call__(self, rng: np.random.Generator) -> ShadowRows:
@@ -175,7 +172,7 @@ class _GroupSwap:
         return ShadowRows(self.members[between], self.members[within])
 
 
-def _size_bands(sizes: Indices) -> Indices:
+def size_bands(sizes: Indices) -> Indices:
     """Merge neighbouring group sizes, from the largest down, until each band has enough groups."""
     counts = np.bincount(sizes)
     band_of_size = np.zeros(len(counts), dtype=np.intp)

@@ -7,8 +7,8 @@ import numpy as np
 
 from outshine.data.problem import Problem
 from outshine.results.guarantee import Guarantee
-from outshine.results.selection import CONFIRMED, TENTATIVE, Selection
-from outshine.selectors.shadow import ShadowSelector
+from outshine.results.selection import CONFIRMED, TENTATIVE, UNPROVEN, Selection
+from outshine.selectors.shadow import ShadowSelector, decisions_only
 
 UNCALIBRATED = Guarantee(
     note="The published procedure reuses the same rows in every round, so it can confirm noise."
@@ -23,7 +23,8 @@ def run_shadow_test(
     selector = ShadowSelector(
         fdr=level, estimator=estimator, importance=importance, random_state=seed, n_jobs=n_jobs
     )
-    return selector.fit_problem(problem).selection_
+    with decisions_only():
+        return selector.fit_problem(problem).selection_
 
 
 def calibrated(published: Selection, test: Selection | None, failed: str = TENTATIVE) -> Selection:
@@ -44,11 +45,14 @@ def calibrated(published: Selection, test: Selection | None, failed: str = TENTA
             reasons[j] += (
                 f" But it fails the shadow test (q = {qvalues[j]:.2g}), so that may be chance."
             )
+    for j, decision in enumerate(test.decisions):
+        if decision in (UNPROVEN, TENTATIVE):  # no shuffle can judge it, in either test
+            decisions[j], reasons[j] = decision, test.reasons[j]
     return replace(
         published,
         decisions=tuple(decisions),
         reasons=tuple(reasons),
-        support=np.array(decisions) == CONFIRMED,
+        support=np.isin(decisions, (CONFIRMED, UNPROVEN)),
         evidence={**published.evidence, "qvalue": qvalues},
         guarantee=test.guarantee,
         findings=published.findings + test.findings,

@@ -13,6 +13,9 @@ from outshine.core.arrays import Floats, Indices
 
 MIN_ROUNDS = 20
 TAIL = 0.05
+# The bounds are held to this share of the level. They are ten times too high even for normal
+# columns, so they add about a hundredth of the level to the error rate.
+BOUND_SHARE = 0.1
 # Scores this close are a tie, and a tie counts against the column.
 TIE = 1e-9
 
@@ -46,12 +49,10 @@ def log_importances(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
     return np.log(real + floor), np.log(shadow + floor)
 
 
-def standardise(real: Floats, shadow: Floats, leaky: bool = False) -> Scores:
+def standardise(real: Floats, shadow: Floats) -> Scores:
     """Measure each column by its own shadow's mean and spread, which cancels any bias toward it.
 
-    A round is left out of its own yardstick, as the real column is never part of it. Shadows are
-    `leaky` if a few keep some of the signal, as small shifts in time do; their highest values are
-    then capped in the yardstick.
+    A round is left out of its own yardstick, as the real column is never part of it.
     """
     n_rounds = len(shadow)
     if n_rounds < 4:
@@ -60,13 +61,6 @@ def standardise(real: Floats, shadow: Floats, leaky: bool = False) -> Scores:
     typical = variances.mean()
     if typical <= TIE**2 * np.mean(shadow**2):
         return Scores(real.mean(axis=0) - shadow[0], np.zeros_like(shadow))
-    if leaky:
-        # The cap too must come from the other rounds: leaving out a high one lowers it a place.
-        lower, cap = np.sort(shadow, axis=0)[-2 - n_rounds // 6 :][:2]
-        without_high = _other_rounds(np.minimum(shadow, lower))
-        means, variances = np.where(
-            shadow >= cap, without_high, _other_rounds(np.minimum(shadow, cap))
-        )
     variances += typical / 10
     centres, spreads = means, np.sqrt(variances)
     live = np.ptp(shadow, axis=0) > 0  # a shadow that never varies says nothing about the others
@@ -92,12 +86,14 @@ def combine(statistics: list[Scores]) -> Scores:
     return Scores(np.max(reals, axis=0), np.max(shadows, axis=0))
 
 
-def significance(scores: Scores) -> Significance:
+def significance(scores: Scores, bounds: Floats | None = None) -> Significance:
     """Rank each column among all the shadows, and among each round's best.
 
     Strongly correlated columns make the pool far less telling than its size suggests. So no
     q-value is below the best column's family-wise p-value, and a table of pure noise yields a
     selection no more often than the level, however its columns are related.
+
+    `bounds` on the p-values, from elsewhere, take strong columns below that floor.
     """
     above = _count_above(scores.real, scores.shadow.ravel())
     # The count is itself an estimate, from few rounds: one standard error is added for safety.
@@ -105,7 +101,14 @@ def significance(scores: Scores) -> Significance:
     round_best = scores.shadow.max(axis=1)
     fwer_pvalues = (1 + _count_above(scores.real, round_best)) / (1 + len(round_best))
     qvalues = np.maximum(false_discovery_control(pvalues), fwer_pvalues.min())
-    return Significance(pvalues, qvalues, fwer_pvalues)
+    if bounds is None:
+        return Significance(pvalues, qvalues, fwer_pvalues)
+    bounds = np.minimum(1, bounds / BOUND_SHARE)
+    return Significance(
+        np.minimum(pvalues, bounds),
+        np.minimum(qvalues, false_discovery_control(bounds)),
+        np.minimum(fwer_pvalues, len(bounds) * bounds),
+    )
 
 
 def _other_rounds(shadow: Floats) -> tuple[Floats, Floats]:
