@@ -15,6 +15,8 @@ FLAGS = [
     "--disable-sync",
     "--remote-debugging-pipe",
 ]
+CLIPBOARD = ["clipboardReadWrite", "clipboardSanitizedWrite"]
+AS_A_USER = {"returnByValue": True, "awaitPromise": True, "userGesture": True}
 
 
 class Browser:
@@ -31,6 +33,7 @@ class Browser:
         self._session = self.send("Target.attachToTarget", **tab, flatten=True)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.send(f"{domain}.enable")
+        self.send("Emulation.setFocusEmulationEnabled", enabled=True)
 
     def send(self, method, **params):
         message = {"id": next(self._ids), "method": method, "params": params, **self._session}
@@ -61,7 +64,7 @@ class Browser:
         return [event["params"] for event in self.events if event.get("method") == method]
 
     def evaluate(self, expression):
-        reply = self.send("Runtime.evaluate", expression=expression, returnByValue=True)
+        reply = self.send("Runtime.evaluate", expression=expression, **AS_A_USER)
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
@@ -76,6 +79,23 @@ class Browser:
         field = f"document.querySelector({json.dumps(selector)})"
         self.evaluate(f"{field}.focus(); {field}.select()")
         self.send("Input.insertText", text=text)
+
+    def download(self, selector, folder):
+        """Click, and return the file once the browser has written it."""
+        self.send("Page.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+        self.events.clear()
+        self.click(selector)
+        while not any(e["state"] != "inProgress" for e in self.reported("Page.downloadProgress")):
+            self.events.append(self._receive())
+        return folder / self.reported("Page.downloadWillBegin")[0]["suggestedFilename"]
+
+    def copy(self, selector):
+        """Click, and return what the clipboard holds once the button has answered."""
+        self.send("Browser.grantPermissions", permissions=CLIPBOARD)
+        button = f"document.querySelector({json.dumps(selector)})"
+        watch = f"new MutationObserver(() => done()).observe({button}, {{childList: true}})"
+        self.evaluate(f"new Promise(done => {{ {watch}; {button}.click() }})")
+        return self.evaluate("navigator.clipboard.readText()")
 
     def close(self):
         self._session = {}

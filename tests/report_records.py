@@ -5,11 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from outshine.core.findings import Finding
+from outshine.results.columns import CONSTANT
+from outshine.results.drivers import Driver, Drivers
+from outshine.results.effects import Contrast, Effect, HazardRatio, Observed
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection, decisions_from
 from outshine.results.study import (
     ComparedMethod,
     MethodComparison,
+    PairedDifference,
+    Predictions,
     Randomisation,
     Shortlist,
     ShortlistEntry,
@@ -130,16 +135,80 @@ def study(chosen=None, **changes):
     return replace(built, **changes)
 
 
+def paired(difference, margin=0.01):
+    return PairedDifference(difference, (difference - margin, difference + margin))
+
+
+def effect(name, task="regression", kind="number"):
+    """It falls from 0.55 at 1, through 0.2 at 30, to 0.06 at 72."""
+    positions, fitted, is_survival = (1.0, 30.0, 72.0), (0.55, 0.2, 0.06), task == "survival"
+    observed = tuple(
+        Observed(f"{name} {x:g}", x, 100, y, (y / 2, y * 1.5), (1, 1 - y / 2, 1 - y) * is_survival)
+        for x, y in zip(positions, fitted, strict=True)
+    )
+    direction = "down" if kind == "number" else "by level"
+    built = Effect(name, direction, kind, direction, positions, fitted, None, observed)
+    if is_survival:
+        hazard = HazardRatio("per 10", 0.8, (0.71, 0.9))
+        return replace(built, times=(0.0, 5.0, 10.0), hazard_ratio=hazard)
+    return replace(built, contrast=Contrast("1", "72", 0.55, 0.06))
+
+
+def driven(task="regression", n_columns=40, names=None, **changes):
+    """Drivers 0 and 1, stand-in 5, listed 0 to 2, 3 and 4 accounted for, and the last constant."""
+    chosen = selection(n_columns=n_columns, names=names)
+    c = chosen.names
+    sets = (Driver((c[0],), (1.0,), 1.0), Driver((c[1], c[5]), (0.6, 0.35), 0.93))
+    drivers = Drivers(sets, Guarantee("fdr", 0.2), {c[3]: (c[0], c[1]), c[4]: (c[0],)})
+    chosen = replace(chosen, drivers=drivers, reasons=(*chosen.reasons[:-1], CONSTANT))
+    rows, risk = np.arange(60), np.linspace(0.1, 0.9, 60)
+    had = (rows % 3 == 0) | (rows > 40)
+    predictions = {
+        "regression": Predictions(rows, rows % 5, risk + had, risk[:, None]),
+        "classification": Predictions(rows, rows % 5, 1.0 * ~had, np.c_[risk, 1 - risk]),
+        "survival": Predictions(rows, rows % 5, 10 - 9 * risk, risk[:, None], had),
+    }[task]
+    scores = validation(
+        selection_loss=paired(0.01, 0.02),
+        shortlist_loss=paired(0.025),
+        shortlist_stability=Stability(0.6, 0.02, 5, "5 folds", {c[0]: 1.0, c[1]: 0.6}),
+        measures={"rmse": 0.61, "mae": 0.44},
+        fold_models=("linear", "forest", "linear"),
+        predictions=predictions,
+        randomisation=None,
+    )
+    own = {
+        "classification": {"classes": ("cancer", "healthy"), "positive": "cancer"},
+        "survival": {"event": "died"},
+    }.get(task, {})
+    effects = (effect(c[0], task), effect(c[1], task, "category"), effect(c[2], task))
+    return study(
+        chosen, **{"task": task, "validation": scores, "effects": effects, **own, **changes}
+    )
+
+
+def several():
+    """`fat` has the drivers of `driven`, and nothing is found for `noise`."""
+    fat = driven(target="fat")
+    nothing = study(selection(n_kept=0), target="noise", validation=None, shortlist=None)
+    by_target = {"fat": fat, "noise": nothing}
+    return replace(fat, by_target=by_target, validation=None, shortlist=None, effects=())
+
+
 def hostile_study():
     """Markup in every field that can hold a user's text."""
     text = " ".join(HOSTILE[:4])
-    return study(
-        selection(names=HOSTILE, reasons=(text,) * len(HOSTILE)),
+    built = driven("classification", names=HOSTILE)
+    return replace(
+        built,
+        selection=replace(built.selection, reasons=(text,) * len(HOSTILE)),
         target=text,
         classes=("no", text),
+        positive=text,
+        covariates=(text,),
         task_reason=text,
         set_aside={text: text},
-        findings=(Finding("leak", text, text),),
+        findings=(Finding("leak", text, text, in_verdict=True),),
         validation=validation(metric=text, model=text, scheme=text),
         provenance={"source": text, "command": text},
     )
@@ -153,6 +222,7 @@ def contest():
             selection(name, n_kept=n_kept),
             validation(score=score, interval=(score - 0.02, score + 0.02)),
             1.5,
+            None if score == 0.9 else paired(0.9 - score, 0.015),
         )
         for name, n_kept, score in entries
     )

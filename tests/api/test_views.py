@@ -16,10 +16,18 @@ def ranked_rows(layout):
 def test_a_screen_gets_a_page_and_a_pipe_gets_every_selected_column():
     study = records.study(records.selection(n_columns=20_000, n_kept=300))
     screen = study_view(study, Layout(80))
-    assert len(screen.lines) < 60
+    assert len(screen.lines) < 70
     assert "Not shown: 280 confirmed, 19,700 rejected." in str(screen)
     piped = ranked_rows(study_view(study, Layout(None)))
     assert [row[1] for row in piped if row[2] == "Confirmed"] == study.selection.selected
+
+
+def test_the_answer_comes_first_and_housekeeping_last():
+    text = str(study_view(records.driven(), Layout(None)))
+    assert text.startswith("logS has 2 drivers")
+    parts = ("c0, c1 and c2", "0.885", "\nDrivers", "\nShort list", "\nRanking", "\nFindings")
+    assert sorted(parts, key=text.index) == list(parts)
+    assert "a regularised linear model in 2 folds and a random forest in 1 fold" in text
 
 
 def test_top_sets_the_number_of_rows():

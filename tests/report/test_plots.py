@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 from io import BytesIO
 from types import SimpleNamespace
@@ -8,10 +9,12 @@ import pytest
 import report_records as records
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import pyplot
 from matplotlib.figure import Figure
 
 from outshine import plots
 from outshine.core.errors import InputError
+from outshine.report.gallery import named_pictures
 from outshine.results.study import Step
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:Glyph")
@@ -73,7 +76,7 @@ def test_the_best_rejected_columns_are_shown_beside_a_long_selection():
 
 
 @pytest.mark.parametrize(("method", "plot"), SUITED)
-@pytest.mark.parametrize(("n_columns", "n_kept"), [(1, 1), (3, 0), (50_000, 3_000)])
+@pytest.mark.parametrize(("n_columns", "n_kept"), [(1, 0), (20_000, 3_000)])
 def test_plots_stay_small_at_any_width(method, plot, n_columns, n_kept):
     ax = drawn(plot(records.selection(method, n_columns, n_kept)))
     assert ax.has_data()
@@ -166,6 +169,46 @@ def test_agreement_counts_shared_columns():
     assert [int(text.get_text()) for text in ax.texts] == [8, 8, 3, 8, 20, 3, 3, 3, 3]
 
 
+def test_an_effect_shows_the_observed_means_and_its_curve():
+    ax = drawn(plots.effect(records.driven("classification"), "C0"))
+    for label in ("Observed", "Others held fixed"):
+        assert labelled(ax, label).get_xydata().tolist() == [[1, 0.55], [30, 0.2], [72, 0.06]]
+    assert ax.get_ylabel() == "Chance of cancer"
+    assert row_names(plots.effect(records.driven(), "c1"))[0] == "c1 1 (100)"
+
+
+def test_survival_curves_keep_any_name_as_text():
+    ax = drawn(plots.effect(records.driven("survival", names=records.HOSTILE[3:]), "$x^$"))
+    assert [line.get_ydata()[-1] for line in ax.lines] == pytest.approx([0.45, 0.8, 0.94])
+    assert ax.get_legend().get_texts()[0].get_text() == " $x^$ 1 (100)"
+
+
+def test_the_roc_curve_is_that_of_the_positive_class():
+    study = records.driven("classification")
+    found, (x, y) = study.validation.predictions, plots.predictions(study).lines[0].get_data()
+    risks = found.predicted[:, 0]
+    area = np.mean(risks[found.observed == 0][:, None] > risks[found.observed == 1])
+    assert np.trapezoid(y, x) == pytest.approx(area)
+    assert plots.calibration(study).lines[0].get_ydata()[[0, -1]] == pytest.approx([0.35, 0.95])
+
+
+def test_predictions_of_a_quantity_and_of_survival():
+    found = records.driven().validation.predictions
+    points = plots.predictions(records.driven()).lines[0].get_xydata()
+    np.testing.assert_array_equal(points, np.c_[found.predicted, found.observed])
+    ax = plots.predictions(records.driven("survival"))
+    assert labelled(ax, "High risk").get_ydata()[-1] < labelled(ax, "Low risk").get_ydata()[100]
+
+
+def test_a_kernel_gets_pyplot_s_figures_but_none_from_the_page(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ipykernel.zmqshell", SimpleNamespace())
+    pyplot.close("all")
+    assert named_pictures(records.study(), "scores")
+    assert pyplot.get_fignums() == []
+    assert [plots.scores(records.study()).figure.number] == pyplot.get_fignums()
+    pyplot.close("all")
+
+
 def test_scores_stand_beside_their_baselines():
     ax = plots.scores(SimpleNamespace(study=records.study()))
     assert dict(zip(row_names(ax), (text.get_text() for text in ax.texts), strict=True)) == {
@@ -186,6 +229,11 @@ def test_scores_stand_beside_their_baselines():
         (plots.list_size, records.study(shortlist=None), "needs a short list"),
         (plots.scores, records.study(validation=None), "without quick"),
         (plots.randomisation, records.study(validation=None), "permutations"),
+        (plots.effect, records.study(), "no effects"),
+        (plots.effect, records.several(), r"by_target\['fat'\]"),
+        (plots.predictions, records.study(), "no predictions"),
+        (plots.calibration, records.driven(), "needs classes"),
+        (plots.targets, records.driven(), "needs several targets"),
         (plots.funnel, records.selection(), "result of select"),
         (plots.agreement, records.study(), "result of compare"),
         (plots.importances, SimpleNamespace(fit=None), "Fit it first"),

@@ -1,7 +1,6 @@
 """Paragraphs and tables as lines of text. Nothing that a user wrote is ever read as markup."""
 
 import sys
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -16,6 +15,8 @@ from outshine.results.selection import CONFIRMED, FORCED, REJECTED, TENTATIVE
 DECISION_STYLES = {CONFIRMED: "green", FORCED: "cyan", TENTATIVE: "yellow", REJECTED: "dim"}
 # A narrower screen leaves out the minor fields of a table.
 WIDE_SCREEN = 100
+
+_CONSOLE = Console()
 
 
 @dataclass
@@ -33,13 +34,10 @@ class Layout:
         return self.gap().paragraph(text, "bold")
 
     def paragraph(self, text: str, style: str = "", *, bullet: str = "") -> Self:
-        lines = textwrap.wrap(
-            bullet + printable(text),
-            self.width or sys.maxsize,
-            subsequent_indent=" " * len(bullet),
-            break_on_hyphens=False,
-        )
-        self.lines += [Text(line, style) for line in lines]
+        width = (self.width or sys.maxsize) - len(bullet)
+        for k, line in enumerate(Text(printable(text), style).wrap(_CONSOLE, width)):
+            line.rstrip()
+            self.lines.append(Text(" " * len(bullet) if k else bullet, style) + line)
         return self
 
     def table(self, fields: Sequence[Field], limit: int | None = None) -> Self:
@@ -49,7 +47,8 @@ class Layout:
         table = Table(*map(_column, fields), box=None, pad_edge=False, header_style="dim")
         for row in rows_of(fields, limit):
             table.add_row(*map(_cell, fields, row))
-        for segments in Console(width=width).render_lines(table, pad=False):
+        options = _CONSOLE.options.update_width(width)
+        for segments in _CONSOLE.render_lines(table, options, pad=False):
             self.lines.append(Text.assemble(*((each.text, each.style or "") for each in segments)))
             self.lines[-1].rstrip()
         if hidden := len(fields[0].cells) - table.row_count:

@@ -1,49 +1,87 @@
-"""Results as text, for the terminal and for `print`. The verdict comes last, next to the prompt."""
+"""Results as text, for the terminal and for `print`: the answer first, and housekeeping last."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from outshine.api.layout import Layout
 from outshine.core.findings import Finding
-from outshine.report import tables, wording
-from outshine.report.labels import capitalised, counted, fold_repeats
-from outshine.results.columns import column_frame
+from outshine.report import chemistry, score_wording, tables
+from outshine.report.labels import capitalised, counted, fold_repeats, n_candidates, outcome
+from outshine.report.wording import verdict
+from outshine.results.columns import column_frame, listed_names
 from outshine.results.selection import REJECTED
 from outshine.results.study import MethodComparison, Study
 
-# What a screen shows. A pipe gets every selected column, and every finding.
+# What a screen shows. A pipe gets every finding, and every selected column up to PIPE_ROWS.
 SCREEN_ROWS = 20
+SCREEN_ROWS_AFTER_DRIVERS = 5
 SCREEN_NAMES = 8
+PIPE_ROWS = 5_000
 RUNNERS_UP = 3
 
 
 def study_view(study: Study, layout: Layout, top: int | None = None) -> Layout:
     """`top` is the number of rows in the ranked table."""
-    source = study.provenance.get("source", "the table")
-    add_table(layout, str(source), study.n_rows, len(study.selection.names), study.set_aside)
-    add_task(layout, study.target, study.task, study.findings)
-    add_set_aside(layout, study.set_aside, study.findings)
-    add_findings(layout, study.findings)
+    said = verdict(study)
+    layout.paragraph(said.headline, "bold")
+    for caution in said.cautions:
+        layout.paragraph(caution, "yellow", bullet="! ")
+    _add_paragraphs(layout, said.answer)
+    _add_answer(layout, study)
+    if lines := chemistry.terminal_lines(study):
+        layout.gap()
+        for line in lines:
+            layout.paragraph(line)
+    _add_paragraphs(layout, said.background)
     _add_chain(layout, study)
     _add_ranking(layout, study, top)
-    _add_shortlist(layout, study)
-    _add_verdict(layout, wording.verdict(study))
+    source = str(study.provenance.get("source", "the table"))
+    add_table(layout.gap(), source, study.n_rows, n_candidates(study.selection), study.set_aside)
+    if not study.by_target:
+        add_task(layout, study.target, study.task, study.findings)
     if validation := study.validation:
-        layout.paragraph(f"Scored by {validation.model}: {validation.scheme}.", "dim")
+        layout.paragraph(f"Scored by {score_wording.scored_by(validation)}.")
+    add_set_aside(layout, study.set_aside, study.findings)
+    add_findings(layout, [each for each in study.findings if each.message not in said.cautions])
     return layout
 
 
 def contest_view(contest: MethodComparison, layout: Layout, top: int | None = None) -> Layout:
-    source = _opening(str(contest.provenance.get("source", "the table")))
-    layout.paragraph(f"{source}: {counted(contest.n_rows, 'row')}.", "bold")
-    add_task(layout, contest.target, contest.task, contest.findings)
-    add_findings(layout, contest.findings)
+    headline, *paragraphs = score_wording.comparison(contest)
+    layout.paragraph(headline, "bold")
+    for finding in contest.findings:
+        if finding.in_verdict:
+            layout.paragraph(finding.message, "yellow", bullet="! ")
+    _add_paragraphs(layout, paragraphs)
     layout.heading("Methods").table(tables.method_fields(contest))
     if (agreement := tables.agreement_fields(contest))[0].cells:
-        layout.heading("Agreement").table(agreement, _n_rows(layout, len(agreement[0].cells), top))
-    _add_verdict(layout, wording.contest_verdict(contest))
-    validation = contest.contenders[0].validation
-    return layout.paragraph(f"Scored by {validation.model}: {validation.scheme}.", "dim")
+        layout.heading("Agreement").table(agreement, top or _most_rows(layout))
+    source = _opening(str(contest.provenance.get("source", "the table")))
+    layout.heading(f"{source}: {counted(contest.n_rows, 'row')}.")
+    add_task(layout, contest.target, contest.task, contest.findings)
+    layout.paragraph(f"Scored by {score_wording.scored_by(contest.contenders[0].validation)}.")
+    add_findings(layout, [finding for finding in contest.findings if not finding.in_verdict])
+    return layout
+
+
+def _add_paragraphs(layout: Layout, paragraphs: Sequence[str]) -> None:
+    for paragraph in paragraphs:
+        layout.gap().paragraph(paragraph)
+
+
+def _add_answer(layout: Layout, study: Study) -> None:
+    limit = layout.width and 2 * SCREEN_ROWS
+    effects = f" (effects on {outcome(study)})" if study.effects else ""
+    if drivers := tables.driver_fields(study):
+        layout.heading(f"Drivers{effects}").table(drivers, limit)
+    if listed_names(study):
+        heading = "Short list" if drivers else f"Short list (effects on {outcome(study)})"
+        layout.heading(heading).table(tables.shortlist_fields(study), limit)
+    if measures := tables.measure_fields(study):
+        text = ", ".join(f"{each.heading} {each.cells[0]}" for each in measures)
+        layout.gap().paragraph(f"Out-of-fold predictions: {text}.")
+    if study.by_target:
+        layout.heading("Targets").table(tables.target_fields(study))
 
 
 def _opening(source: str) -> str:
@@ -103,32 +141,16 @@ def _add_chain(layout: Layout, study: Study) -> None:
 def _add_ranking(layout: Layout, study: Study, top: int | None) -> None:
     selection = study.selection
     notable = len(selection.names) - selection.decisions.count(REJECTED)
-    n_shown = _n_rows(layout, notable + RUNNERS_UP, top)
+    follows_drivers = layout.width and selection.drivers and selection.drivers.sets
+    limit = SCREEN_ROWS_AFTER_DRIVERS if follows_drivers else _most_rows(layout)
+    n_shown = min(notable + RUNNERS_UP, limit) if top is None else top
     frame = column_frame(study).iloc[: len(selection.names)]
-    fields = tables.column_fields(study, frame.iloc[:n_shown])
     layout.heading(f"Ranking by {selection.method} ({selection.guarantee})")
-    layout.table([field for field in fields if field.kind != "prose"])
-    rest = Counter(frame["decision"].iloc[n_shown:])
-    if rest:
+    layout.table(tables.ranking_fields(study, frame.iloc[:n_shown]))
+    if rest := Counter(frame["decision"].iloc[n_shown:]):
         counts = ", ".join(f"{count:,} {decision.lower()}" for decision, count in rest.items())
         layout.paragraph(f"Not shown: {counts}.", "dim")
 
 
-def _add_shortlist(layout: Layout, study: Study) -> None:
-    if study.shortlist is None or not study.shortlist.entries:
-        return
-    outcome = f"the chance of {study.classes[-1]}" if study.classes else study.target
-    layout.heading(f"Short list (direction: how {outcome} moves as the column rises)")
-    layout.table(tables.shortlist_fields(study), layout.width and 2 * SCREEN_ROWS)
-
-
-def _add_verdict(layout: Layout, paragraphs: Sequence[str]) -> None:
-    layout.heading(paragraphs[0])
-    for paragraph in paragraphs[1:]:
-        layout.paragraph(paragraph)
-
-
-def _n_rows(layout: Layout, wanted: int, top: int | None) -> int:
-    if top is not None:
-        return top
-    return wanted if layout.width is None else min(wanted, SCREEN_ROWS)
+def _most_rows(layout: Layout) -> int:
+    return SCREEN_ROWS if layout.width else PIPE_ROWS

@@ -2,15 +2,21 @@
 
 import warnings
 from base64 import b64encode
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from typing import NamedTuple
 
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from outshine.core.errors import InputError
 from outshine.report import plots
-from outshine.report.labels import last_method
+from outshine.report.column_wording import effect_text
+from outshine.report.labels import capitalised, last_run, n_found
+from outshine.report.plots import canvas
+from outshine.results.columns import listed_names
 from outshine.results.study import MethodComparison, Study
 
 # Text stays text, so the browser supplies any script's letters. A fixed salt fixes the SVG's ids.
@@ -26,20 +32,33 @@ _CAPTIONS = {
     "vip_spectrum": ("VIP along the spectrum", "Columns stand in the table's order."),
     "history": ("Round by round", "A line ends when its column is rejected."),
     "negative_rates": ("Negative rates", "How often a column did no better than its shadow."),
-    "kept_by_level": (
-        "At other levels",
-        "What a stricter or looser error rate would let through.",
-    ),
-    "scores": ("Honest scores", "Bars are 95% intervals. Higher is better."),
+    "kept_by_level": ("At other levels", "What a stricter or looser error rate would let through."),
+    "scores": ("Scores on unseen rows", "Bars are 95% intervals. Higher is better."),
+    "calibration": ("Calibration", "On the diagonal, a predicted chance means what it says."),
     "list_size": (
         "Score against list size",
-        "The band is one standard error. These scores chose the size, so they flatter: "
-        "quote the honest score.",
+        "The band is one standard error. These scores chose the size, so they flatter.",
     ),
     "randomisation": ("Shuffled targets", "The whole procedure, where nothing can be found."),
     "funnel": ("Step by step", "From the whole table to the final list."),
     "agreement": ("Agreement", "Darker cells share more of what either method kept."),
+    "spectrum": (
+        "The mean spectrum",
+        "Selected ranges are shaded. Grey is one standard deviation among the rows.",
+    ),
+    "targets": ("Columns by target", "Those that drive most targets come first."),
 }
+_PREDICTIONS = {
+    "regression": "Observed against predicted",
+    "classification": "ROC curve",
+    "survival": "Survival by predicted risk",
+}
+_IF_NOTHING_FOUND = {
+    "importances": "None passed. Chance alone puts some columns on top: these are no findings.",
+    "ranking": "None passed, so chance may well have made this order.",
+    "kept_by_level": "A looser level lets columns through by chance as well.",
+}
+_IF_AT_CHANCE = "No better than chance: any pattern or difference here may be luck."
 
 
 class Picture(NamedTuple):
@@ -48,22 +67,60 @@ class Picture(NamedTuple):
     uri: str
 
 
-def pictures_of(source: Study | MethodComparison) -> list[Picture]:
-    names = ["scores", "agreement"]
-    if isinstance(source, Study):
-        method = last_method(source.steps[-1].method if source.steps else source.selection.method)
-        names = [*method.plots, "scores", "list_size", "randomisation", "funnel"]
+def evidence_pictures(study: Study) -> list[Picture]:
+    names = [*last_run(study).plots, *["funnel"] * (len(study.steps) > 1)]
+    captions = {name: _CAPTIONS.get(name, (capitalised(name), "")) for name in names}
+    if not n_found(study.selection):
+        captions = {n: (title, _IF_NOTHING_FOUND.get(n, c)) for n, (title, c) in captions.items()}
+    return _pictures(study, captions)
+
+
+def prediction_pictures(study: Study, *, brief: bool = False) -> list[Picture]:
+    """A `brief` gallery is one of many on its page."""
+    if study.validation is None:
+        return []
+    unseen = "Each row is predicted by a selection and a model that never saw it."
+    captions = {"predictions": (_PREDICTIONS[study.task], unseen)} if listed_names(study) else {}
+    names = ["scores", *["calibration", "list_size"] * bool(captions), "randomisation"]
+    captions |= {name: _CAPTIONS[name] for name in names if not brief}
+    if not study.validation.better_than_chance:
+        captions = {name: (title, _IF_AT_CHANCE) for name, (title, _) in captions.items()}
+    return _pictures(study, captions)
+
+
+def named_pictures(source: Study | MethodComparison, *names: str) -> list[Picture]:
+    return _pictures(source, {name: _CAPTIONS[name] for name in names})
+
+
+def effect_pictures(study: Study, names: list[str]) -> list[Picture]:
     pictures = []
-    # The user's own matplotlib settings must not reach the page; they are restored on leaving.
-    with style.context(["default", _SVG_STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        for name in names:
-            try:
-                ax = getattr(plots, name)(source)
-            except InputError:  # it does not suit this result
-                continue
-            pictures.append(Picture(*_CAPTIONS[name], _data_uri(ax)))
+    with _page_style():
+        for effect in (each for each in study.effects if each.name in names):
+            # Fixed margins take half the time of a computed layout.
+            left = 0.39 if effect.kind == "category" and not effect.times else 0.21
+            ax = Figure(figsize=(3.5, 2.3)).add_axes((left, 0.19, 0.96 - left, 0.78))
+            uri = _data_uri(plots.effect(study, effect.name, ax=ax))
+            pictures.append(Picture(effect.name, capitalised(effect_text(study, effect)), uri))
     return pictures
+
+
+def _pictures(
+    source: Study | MethodComparison, captions: Mapping[str, tuple[str, str]]
+) -> list[Picture]:
+    pictures = []
+    with _page_style():
+        for name, (title, caption) in captions.items():
+            with suppress(InputError):  # it does not suit this result
+                pictures.append(Picture(title, caption, _data_uri(getattr(plots, name)(source))))
+    return pictures
+
+
+@contextmanager
+def _page_style() -> Iterator[None]:
+    """The user's own matplotlib settings must not reach the page; they are restored on leaving."""
+    with style.context(["default", _SVG_STYLE]), canvas.off_screen(), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
 
 
 def _data_uri(ax: Axes) -> str:

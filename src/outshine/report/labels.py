@@ -2,22 +2,39 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from outshine.core.findings import Finding
-from outshine.results.selection import Selection
+from outshine.results.drivers import Driver
+from outshine.results.selection import COVARIATE, FORCED, UNPROVEN, Selection
+from outshine.results.study import PairedDifference, Study
 from outshine.selectors.registry import Method, described
+from outshine.spectra.ranges import as_ranges, range_label
 
 FINDINGS_PER_KIND = 3
+OUTSIDE_THE_TEST = (FORCED, UNPROVEN, COVARIATE)
 
 _METRICS = {
     "r2": "R²",
     "roc_auc": "ROC AUC",
     "roc_auc_ovr": "ROC AUC (one against the rest)",
     "roc_auc_ovo": "ROC AUC (one against one)",
+    "c_index": "C-index",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "brier": "Brier score",
     "f1": "F1",
     "f1_macro": "macro F1",
     "matthews_corrcoef": "Matthews correlation",
+}
+
+_MODELS = {
+    "forest": "a random forest",
+    "linear": "a regularised linear model",
+    "pls": "partial least squares",
+    "boosting": "gradient boosting",
+    "neighbours": "nearest neighbours",
+    "mean": "a constant",
 }
 
 _EVIDENCE = {
@@ -26,12 +43,27 @@ _EVIDENCE = {
     "qvalue": "q-value",
     "fwer_pvalue": "Family-wise p",
     "vip": "VIP",
+    "r2_alone": "R² alone",
 }
 
 
 def last_method(method: str) -> Method:
     """The step of a chain whose evidence the Selection holds."""
     return described(method.rpartition(",")[2])
+
+
+def last_run(study: Study) -> Method:
+    """The last step that ran: a chain stops as soon as no column is left."""
+    return last_method(study.steps[-1].method if study.steps else study.selection.method)
+
+
+def n_found(selection: Selection) -> int:
+    """How many columns the method itself chose, and not the user or a rule outside its test."""
+    return int(selection.support.sum()) - sum(map(selection.decisions.count, OUTSIDE_THE_TEST))
+
+
+def n_candidates(selection: Selection) -> int:
+    return len(selection.names) - selection.decisions.count(COVARIATE)
 
 
 def is_calibrated(selection: Selection) -> bool:
@@ -49,6 +81,10 @@ def metric_name(metric: str) -> str:
     return _METRICS.get(metric) or metric.replace("neg_", "negative ").replace("_", " ")
 
 
+def model_name(model: str) -> str:
+    return _MODELS.get(model, model)
+
+
 def evidence_name(key: str) -> str:
     return _EVIDENCE.get(key) or capitalised(key.replace("_", " "))
 
@@ -60,6 +96,45 @@ def capitalised(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(names: Sequence[str], limit: int = 12) -> str:
+    """Names as they read in a sentence: "a, b and c", or "a, b and 5 more"."""
+    if len(names) > limit + 1:
+        names = [*names[:limit], f"{len(names) - limit:,} more"]
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
+def named(study: Study, names: Iterable[str], limit: int = 12) -> str:
+    """Columns as they read in a sentence. Neighbouring channels of a spectrum become a range."""
+    return joined(as_ranges(study.spectra, names), limit)
+
+
+def driver_name(driver: Driver) -> str:
+    """Its family, its stretch of a spectrum, or its lead."""
+    if driver.band and not driver.family:
+        return range_label(driver.band[0], driver.band[-1])
+    return driver.family or driver.lead
+
+
+def subject(study: Study) -> str:
+    """The target, or the targets, inside a sentence."""
+    if study.by_target:
+        targets = list(study.by_target)
+        return joined(targets) if len(targets) <= 3 else counted(len(targets), "target")
+    return f"{study.target} (event: {study.event})" if study.event else study.target
+
+
+def outcome(study: Study) -> str:
+    """What rises where an effect is "up"."""
+    if study.classes:
+        return f"the chance that {study.target} is {positive_class(study)}"
+    return "the hazard of the event" if study.task == "survival" else study.target
+
+
+def positive_class(study: Study) -> str:
+    """A result that names none was stored when effects referred to the last class."""
+    return study.classes[-1] if study.positive is None else study.positive
 
 
 def was(count: int) -> str:
@@ -79,13 +154,27 @@ def score_text(score: float) -> str:
     return f"{score:.4g}" if abs(score) >= 10 or 0 < abs(score) < 1e-3 else f"{score:z.3f}"
 
 
-def number_text(value: float) -> str:
-    """A number that JavaScript's `parseFloat` reads back, so that the page can sort by it."""
+def number_text(value: float, figures: int = 3) -> str:
     if math.isnan(value):
         return ""
     if math.isinf(value):
         return "Infinity" if value > 0 else "-Infinity"
-    return f"{value:z.0f}" if 100 <= abs(value) < 1e6 else f"{value:z.3g}"
+    return f"{value:z,.0f}" if 100 <= abs(value) < 1e9 else f"{value:z.{figures}g}"
+
+
+def evidence_text(selection: Selection, key: str, value: float) -> str:
+    """A value at the test's floor is a bound, and one near its level keeps enough figures."""
+    floor, level = selection.details.get(f"{key}_floor"), selection.guarantee.level
+    if floor is not None and value <= floor * (1 + 1e-9):
+        return f"≤ {number_text(floor)}"
+    figures = 3
+    while level and figures < 9 and value != level == float(f"{value:.{figures}g}"):
+        figures += 1
+    return number_text(value, figures)
+
+
+def difference_text(paired: PairedDifference) -> str:
+    return f"{score_text(paired.difference)} (95% interval {interval_text(paired.interval)})"
 
 
 def interval_text(interval: tuple[float, float]) -> str:

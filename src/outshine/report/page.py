@@ -2,56 +2,83 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
+from importlib import import_module
 from importlib.resources import files
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from outshine.core.spreadsheet import neutralised
 from outshine.core.version import __version__
-from outshine.report import labels, paper, tables, wording
+from outshine.report import chemistry, labels, paper, score_wording, tables, wording
+from outshine.report.column_wording import FATES
 from outshine.report.promises import promise
-from outshine.results.columns import column_frame
+from outshine.results.columns import LISTED, SELECTED, column_frame, listed_names
 from outshine.results.study import MethodComparison, Study
+
+PAGE_ROWS = 25
+# Some forty sheets of paper.
+PRINTED_ROWS = 2_000
+# Each takes about a twentieth of a second to draw.
+MAX_EFFECT_PICTURES = 30
 
 
 def render_page(study: Study) -> str:
     """The whole of report.html."""
-    return _render(
-        "study.html",
-        study=study,
-        verdict=wording.verdict(study),
-        listing=tables.column_fields(study, column_frame(study)),
-    )
+    frame = column_frame(study)
+    listing = tables.column_fields(study, frame)
+    return _render_document("study.html", study=study, listing=listing, filters=_filters(frame))
 
 
 def render_contest(contest: MethodComparison) -> str:
     """A whole page on a comparison of methods."""
-    return _render("contest.html", contest=contest, verdict=wording.contest_verdict(contest))
+    return _render_document("contest.html", contest=contest)
 
 
 def render_summary(study: Study) -> str:
     """A fragment for a notebook, with no script and no styles that reach outside it."""
-    return _render("study_summary.html", study=study, verdict=wording.verdict(study))
+    return _environment().get_template("study_summary.html").render(study=study)
 
 
 def render_contest_summary(contest: MethodComparison) -> str:
     """The same for a comparison."""
-    verdict = wording.contest_verdict(contest)
-    return _render("contest_summary.html", contest=contest, verdict=verdict)
+    return _environment().get_template("contest_summary.html").render(contest=contest)
 
 
-def _render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
-
-
-def _pictures(source: Study | MethodComparison) -> Any:
+def _render_document(template: str, **context: Any) -> str:
     # matplotlib takes a while to load, and the fragments do without it.
-    from outshine.report.gallery import pictures_of
+    gallery = import_module("outshine.report.gallery")
+    return _environment().get_template(template).render(context, gallery=gallery)
 
-    return pictures_of(source)
+
+def _filters(frame: pd.DataFrame) -> dict[str, list[int]]:
+    """The rows that each button shows. A driver is among the selected and the listed as well."""
+    masks = {fate: frame["fate"] == fate for fate in FATES} | {SELECTED: frame["selected"]}
+    if "shortlist" in frame:
+        masks[LISTED] = frame["shortlist"]
+    rows = {fate: mask.to_numpy().nonzero()[0].tolist() for fate, mask in masks.items()}
+    return {fate: found for fate, found in rows.items() if found}
+
+
+def _sort_keys(fields: Sequence[tables.Field]) -> list[list[int]]:
+    """The place of each exact value within its field, so that no sort goes by rounded text."""
+    places = (pd.Series(field.values, dtype=float).rank(method="dense") for field in fields)
+    return [each.fillna(0).astype(int).tolist() for each in places]
+
+
+def _as_text(fields: Sequence[tables.Field]) -> str:
+    """Tab-separated lines, which paste into a spreadsheet as cells and never as formulas."""
+    rows = [[field.heading for field in fields], *tables.rows_of(fields)]
+    return "\n".join("\t".join(map(_cell_text, row)) for row in rows)
+
+
+def _cell_text(cell: str) -> str:
+    return neutralised(" ".join(cell.split()))
 
 
 def _asset(name: str) -> Markup:
@@ -60,7 +87,7 @@ def _asset(name: str) -> Markup:
 
 def _options_as_code(text: str) -> Markup:
     """Escape the text, and mark options such as --keep so that no line breaks inside one."""
-    pieces = re.split(r"(?<!\S)(--[a-z][a-z-]{0,20})", text)
+    pieces = re.split(r"(?<![^\s(])(--[a-z][a-z-]{0,20})", text)
     code = Markup("<code>{}</code>").format
     return Markup().join(code(piece) if at % 2 else piece for at, piece in enumerate(pieces))
 
@@ -75,17 +102,34 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
-    script_hash = b64encode(sha256(_asset("report.js").encode()).digest()).decode()
-    environment.globals.update(script_hash=script_hash, pictures=_pictures, paper=paper)
-    environment.globals.update(asset=_asset, promise=promise, tables=tables, version=__version__)
+    environment.globals.update(
+        FATES=FATES,
+        MAX_EFFECT_PICTURES=MAX_EFFECT_PICTURES,
+        PAGE_ROWS=PAGE_ROWS,
+        PRINTED_ROWS=PRINTED_ROWS,
+        asset=_asset,
+        chemistry=chemistry,
+        labels=labels,
+        listed_names=listed_names,
+        paper=paper,
+        promise=promise,
+        score_wording=score_wording,
+        script_hash=b64encode(sha256(_asset("report.js").encode()).digest()).decode(),
+        tables=tables,
+        verdict=wording.verdict,
+        version=__version__,
+    )
     environment.filters.update(
+        as_text=_as_text,
         capitalised=labels.capitalised,
+        cell_text=_cell_text,
         counted=labels.counted,
         fold_repeats=labels.fold_repeats,
         interval=labels.interval_text,
         metric=labels.metric_name,
         options_as_code=_options_as_code,
         score=labels.score_text,
+        sort_keys=_sort_keys,
         thousands="{:,}".format,
     )
     return environment

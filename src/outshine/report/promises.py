@@ -36,20 +36,23 @@ def promise(guarantee: Guarantee) -> Promise | None:
     )
 
 
-def promise_in_verdict(guarantee: Guarantee, n_found: int, method: str) -> str:
+def promise_in_verdict(
+    guarantee: Guarantee, n_found: int, method: str, noun: str = "column", *, brief: bool = False
+) -> str:
+    """`noun` is what was found. A `brief` promise leaves out what the rate means."""
     if (held := promise(guarantee)) is None:
         # The note may open with the name of a column or a method, so its case is left alone.
         why = f" Why: {guarantee.note.rstrip('.')}." if guarantee.note else ""
         return (
             f"This selection, by {method}, is heuristic: it has no error rate, so any number of "
-            f"its columns may be false.{why}"
+            f"its {noun}s may be false.{why}"
         )
     here = ""
     if guarantee.kind == "fdr" and guarantee.level:
         n_false = guarantee.level * n_found
         here = f", so about {n_false:,.0f} of the {n_found:,} may be false"
-        here = here if n_false >= 1 else ", which here comes to less than one column"
-    return f"The {held.name} is held to {held.level}{here}. {held.meaning}"
+        here = here if n_false >= 1 else f", which here comes to less than one {noun}"
+    return f"The {held.name} is held to {held.level}{here}." + ("" if brief else f" {held.meaning}")
 
 
 def promise_in_paper(guarantee: Guarantee) -> str:

@@ -1,154 +1,173 @@
-"""A study in plain words, for the page and the terminal alike. The strings hold no markup."""
+"""A study's verdict in plain words, for the page and the terminal alike. It holds no markup."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from outshine.report import score_wording as scores
 from outshine.report.labels import (
     counted,
-    interval_text,
+    driver_name,
+    fold_repeats,
+    joined,
     method_name,
-    metric_name,
-    score_text,
+    n_candidates,
+    n_found,
+    named,
+    outcome,
+    subject,
     was,
 )
-from outshine.report.paper import methods_paragraph, n_found
+from outshine.report.paper import methods_paragraph
 from outshine.report.promises import promise_in_verdict
-from outshine.results.selection import FORCED, TENTATIVE, Selection
-from outshine.results.study import MethodComparison, Study, Validation
+from outshine.results.columns import ACCOUNTED_FOR, fates, listed_names
+from outshine.results.selection import FORCED, TENTATIVE, UNPROVEN, Selection
+from outshine.results.study import Study
 
-__all__ = ["contest_verdict", "headline", "methods_paragraph", "verdict"]
+__all__ = ["Verdict", "methods_paragraph", "verdict"]
 
-
-def verdict(study: Study) -> list[str]:
-    """Short paragraphs: the headline, how many columns may be false, then the scores."""
-    selection, validation = study.selection, study.validation
-    paragraphs = [
-        [headline(study)],
-        [_promise(study), _undecided(selection), _forced(selection)],
-        [_honest_score(study, validation) if validation else "", _shortlist(study)],
-        [_stability(validation), _randomisation(validation)] if validation else [],
-    ]
-    return [" ".join(filter(None, sentences)) for sentences in paragraphs if any(sentences)]
+MAX_LISTED = 40
 
 
-def headline(study: Study) -> str:
+class Verdict(NamedTuple):
+    """Paragraphs in the order of reading.
+
+    `cautions` change how the `answer` must be read. `background` is about the long selection,
+    where there are drivers or a short list to come before it.
+    """
+
+    headline: str
+    cautions: list[str]
+    answer: list[str]
+    background: list[str]
+
+    def __str__(self) -> str:
+        return " ".join([self.headline, *self.cautions, *self.answer, *self.background])
+
+
+def verdict(study: Study) -> Verdict:
     selection = study.selection
-    found, columns = n_found(selection), counted(len(selection.names), "column")
+    shown, _ = fold_repeats(finding for finding in study.findings if finding.in_verdict)
+    cautions = [*scores.clearly_worse(study), *(finding.message for finding in shown)]
+    chosen = [_selected(study), _undecided(selection), *_outside_the_rate(selection)]
+    listed = [_shortlist(study), scores.of_shortlist(study)]
+    others = [[scores.of_covariates(study)], [_several_targets(study)]]
+    scored = [[scores.of_selection(study)], [scores.stability(study), scores.randomisation(study)]]
+    if selection.drivers and selection.drivers.sets:
+        answer, background = [_drivers(study), listed, *others], [chosen, *scored]
+    elif listed_names(study):
+        answer, background = [chosen, listed, *others], scored
+    else:
+        answer, background = [chosen, scored[0], *others], scored[1:]
+    return Verdict(_headline(study), cautions, _paragraphs(answer), _paragraphs(background))
+
+
+def _paragraphs(groups: Iterable[list[str]]) -> list[str]:
+    return [" ".join(filter(None, sentences)) for sentences in groups if any(sentences)]
+
+
+def _headline(study: Study) -> str:
+    selection, target = study.selection, subject(study)
+    beyond = f" beyond {joined(study.covariates, 2)}" if study.covariates else ""
+    if selection.drivers and (sets := selection.drivers.sets):
+        names = joined([driver_name(driver) for driver in sets[:3]])
+        which = f": {names}" if len(sets) <= 3 else f", led by {names}"
+        has = "have" if study.by_target else "has"
+        return f"{target} {has} {counted(len(sets), 'driver')}{beyond}{which}."
+    found, columns = n_found(selection), counted(n_candidates(selection), "column")
     if not found:
-        return f"Nothing was found for {study.target} among {columns}."
-    if selection.guarantee.kind == "heuristic":
-        return f"{found:,} of {columns} {was(found)} kept for {study.target}."
-    return f"{found:,} of {columns} {'matters' if found == 1 else 'matter'} for {study.target}."
+        verb = "proven" if UNPROVEN in selection.decisions else "found"
+        return f"Nothing was {verb} for {target} among {columns}{beyond and ',' + beyond}."
+    verb = f"{was(found)} kept" if selection.guarantee.kind == "heuristic" else _matter(found)
+    return f"{found:,} of {columns} {verb} for {target}{beyond}."
 
 
-def _promise(study: Study) -> str:
-    selection = study.selection
-    guarantee, method = selection.guarantee, method_name(selection.method)
-    if found := n_found(selection):
-        return promise_in_verdict(guarantee, found, method)
+def _matter(count: int) -> str:
+    return "matters" if count == 1 else "matter"
+
+
+def _drivers(study: Study) -> list[str]:
+    drivers = study.selection.drivers
+    assert drivers is not None
+    names = [driver_name(driver) for driver in drivers.sets]
+    has_sets = any(len(driver.columns) > driver.n_leading for driver in drivers.sets)
+    return [
+        f"The drivers are {joined(names)}." if len(names) > 3 else "",
+        "A driver tells what no other column does, though it need not be a cause.",
+        "One with stand-ins may be any of those look-alike columns." if has_sets else "",
+        promise_in_verdict(drivers.guarantee, len(names), "the search for drivers", "driver"),
+        f"Effects are on {outcome(study)}." if study.classes else "",
+    ]
+
+
+def _selected(study: Study) -> str:
+    selection, drivers = study.selection, study.selection.drivers
+    guarantee, method, found = (
+        selection.guarantee,
+        method_name(selection.method),
+        n_found(selection),
+    )
+    has_drivers = bool(drivers and drivers.sets)
+    if drivers and has_drivers and drivers.guarantee == guarantee and found <= len(drivers.leads):
+        return ""
+    if not found:
+        opening = "No column" if has_drivers else "That is an ordinary result: no column"
+        return (
+            f"{opening} passed {method} ({guarantee}). Effects too weak to show in "
+            f"{counted(study.n_rows, 'row')} may still exist."
+        )
+    promise = promise_in_verdict(guarantee, found, method, brief=has_drivers)
+    if not has_drivers:
+        unclear = "No driver could be singled out: the data do not say which columns tell what "
+        return f"{unclear}no others do. {promise}" if drivers else promise
+    echoes = list(fates(study).values()).count(ACCOUNTED_FOR)
     return (
-        f"That is an ordinary result: no column passed {method} ({guarantee}). Effects too "
-        f"weak to show in {counted(study.n_rows, 'row')} may still exist."
+        f"In all, {found:,} of {counted(n_candidates(selection), 'column')} {_matter(found)}"
+        f"{f', and the drivers account for {echoes:,} of them' if echoes else ''}. {promise}"
     )
 
 
 def _undecided(selection: Selection) -> str:
-    pairs = zip(selection.decisions, selection.support, strict=True)
-    kept = [chosen for decision, chosen in pairs if decision == TENTATIVE]
+    """A stand-in may be tentative, but has been spoken of already."""
+    sets = selection.drivers.sets if selection.drivers else ()
+    members = {name for driver in sets for name in driver.columns}
+    columns = zip(selection.names, selection.decisions, selection.support, strict=True)
+    kept = [on for name, decision, on in columns if decision == TENTATIVE and name not in members]
     if not kept:
         return ""
     fate = "kept, outside any error rate" if all(kept) else "not selected"
     return f"{counted(len(kept), 'column')} stayed tentative and {was(len(kept))} {fate}."
 
 
-def _forced(selection: Selection) -> str:
-    if count := selection.decisions.count(FORCED):
-        return (
-            f"Besides, {counted(count, 'column')} {was(count)} forced in, outside any error rate."
-        )
-    return ""
-
-
-def _honest_score(study: Study, validation: Validation) -> str:
-    score = (
-        f"On rows that selection never saw, {metric_name(validation.metric)} is "
-        f"{score_text(validation.score)} (95% interval {interval_text(validation.interval)})"
-    )
-    everything = f"All columns together score {score_text(validation.all_columns_score)}"
-    if not validation.better_than_chance:
-        chance = score_text(validation.chance_score)
-        return f"{score}: no better than chance ({chance}). {everything}."
-    if not study.selection.support.any():
-        return f"{score}, because some folds did select columns. {everything}."
-    random = score_text(validation.random_columns_score)
-    return f"{score}. {everything}; a random selection of the same size, {random}."
+def _outside_the_rate(selection: Selection) -> list[str]:
+    sentences = []
+    for decision, how in ((UNPROVEN, "kept unproven"), (FORCED, "forced in")):
+        pairs = zip(selection.names, selection.decisions, strict=True)
+        if names := [name for name, each in pairs if each == decision]:
+            sentences.append(
+                f"Besides, {counted(len(names), 'column')} {was(len(names))} {how}, outside any "
+                f"error rate: {joined(names, 5)}."
+            )
+    return sentences
 
 
 def _shortlist(study: Study) -> str:
-    if not (study.shortlist and study.shortlist.entries):
+    if not (names := listed_names(study)):
         return ""
-    columns, validation = counted(len(study.shortlist.entries), "column"), study.validation
-    if validation is None or validation.shortlist_score is None:
-        return f"The short list holds {columns}."
-    interval = validation.shortlist_interval
-    spread = f" ({interval_text(interval)})" if interval else ""
-    return f"A short list of {columns} scores {score_text(validation.shortlist_score)}{spread}."
+    drivers = study.selection.drivers
+    leads = drivers.leads if drivers else []
+    columns = counted(len(names), "column")
+    if len(leads) > 3 and set(leads) <= set(names):
+        others = [name for name in names if name not in leads]
+        besides = f", and {named(study, others, MAX_LISTED)}" if others else ""
+        return f"The short list holds {columns}: the drivers{besides}."
+    return f"The short list holds {columns}: {named(study, names, MAX_LISTED)}."
 
 
-def _stability(validation: Validation) -> str:
-    stability = validation.stability
-    if stability is None or stability.index is None:
+def _several_targets(study: Study) -> str:
+    if not study.by_target:
         return ""
-    chance = stability.chance_index
-    beside = "" if chance is None else f" and chance gives about {chance:z.2f}"
-    return (
-        f"Stability over {counted(stability.n_samples, 'refit')} is {stability.index:z.2f}, "
-        f"where 1 is the same columns every time{beside}."
+    bare = [name for name, own in study.by_target.items() if not n_found(own.selection)]
+    nothing = (
+        f" Nothing was found for {joined(bare)}." if 0 < len(bare) < len(study.by_target) else ""
     )
-
-
-def _randomisation(validation: Validation) -> str:
-    shuffles = validation.randomisation
-    if shuffles is None or not shuffles.scores:
-        return ""
-    return (
-        f"On {counted(len(shuffles.scores), 'shuffled target')} the whole procedure scored at "
-        f"best {score_text(max(shuffles.scores))} (p = {shuffles.pvalue:.2g})."
-    )
-
-
-def contest_verdict(contest: MethodComparison) -> list[str]:
-    """Short paragraphs on a comparison: the headline, the best score, and the common ground."""
-    kept = [set(entry.selection.selected) for entry in contest.contenders]
-    by_any, by_all = len(set.union(*kept)), len(set.intersection(*kept))
-    paragraphs = [
-        f"{counted(len(kept), 'method')} compared for {contest.target}.",
-        _best_score(contest),
-    ]
-    if not by_any:
-        paragraphs.append("Nothing was found by any method.")
-    elif len(kept) > 1:
-        paragraphs.append(
-            f"Of {counted(by_any, 'column')} kept by any method, {by_all:,} {was(by_all)} kept "
-            "by all."
-        )
-    return paragraphs
-
-
-def _best_score(contest: MethodComparison) -> str:
-    useful = [entry for entry in contest.contenders if entry.validation.better_than_chance]
-    if not useful:
-        return "On rows that selection never saw, every score is no better than chance."
-    best = max(useful, key=lambda entry: entry.validation.score)
-    validation = best.validation
-    close = [
-        entry.name
-        for entry in useful
-        if entry is not best and entry.validation.score >= validation.interval[0]
-    ]
-    sentences = [
-        f"On rows that selection never saw, {best.name} has the highest "
-        f"{metric_name(validation.metric)}: {score_text(validation.score)} (95% interval "
-        f"{interval_text(validation.interval)}).",
-        f"Also inside that interval: {'; '.join(close)}." if close else "",
-        "The best of several scores tends to flatter." if len(contest.contenders) > 1 else "",
-        f"All columns together score {score_text(validation.all_columns_score)}.",
-    ]
-    return " ".join(filter(None, sentences))
+    return f"A column matters here if it does for any of the targets.{nothing}"

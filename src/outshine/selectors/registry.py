@@ -31,8 +31,8 @@ class Method:
         The functions of `outshine.plots` that the report tries for it.
     fdr, importance : str
         The parameters that `--fdr` and `--importance` set.
-    settings, chain_settings : mapping
-        The parameters that it gets when it is run by name, and besides those within a chain.
+    settings : mapping
+        The parameters that it gets when it is run by name.
     """
 
     name: str
@@ -45,7 +45,6 @@ class Method:
     fdr: str | None = None
     importance: str = "importance"
     settings: Mapping[str, Any] = field(default_factory=dict)
-    chain_settings: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def class_name(self) -> str:
@@ -54,8 +53,7 @@ class Method:
     def build(self, *, in_chain: bool = False) -> Any:
         """An unfitted selector, set up as it is when run by name."""
         module = import_module(f"outshine.selectors.{self.home.partition(':')[0]}")
-        settings = {**self.settings, **(self.chain_settings if in_chain else {})}
-        return getattr(module, self.class_name)(**settings)
+        return getattr(module, self.class_name)(**self.settings)
 
 
 _BORUTA = (
@@ -79,11 +77,11 @@ _ROWS = (
         "drivers:DriverSelector",
         "the search for drivers",
         "Drivers, which are sets of look-alike columns of which at least one belongs to the "
-        "simplest model of the target, were found by sampling a sparse Bayesian model of curves, "
-        "levels and interactions",
+        "simplest model of the target, were found by sampling a Bayesian model of a few lines, "
+        "curves, steps and pairwise interactions",
         "Wang et al. (2020), J. R. Stat. Soc. B 82, 1273; Spector and Janson (2022), "
         "arXiv:2203.17208",
-        evidence="Probability of being in the model",
+        evidence="Share of the variation",
         plots=("importances", "ranking"),
         fdr="fdr",
     ),
@@ -98,8 +96,6 @@ _ROWS = (
         "correlation:CorrelationFilter",
         "the correlation filter",
         "Of columns correlated beyond a threshold, one was kept to stand for the others",
-        # A filter that looked at the target would void the next step's error rate.
-        chain_settings={"strategy": "order"},
     ),
     Method(
         "mutual-information",
@@ -114,7 +110,7 @@ _ROWS = (
         "Columns were chosen one at a time, for their relevance to the target and against their "
         "redundancy with those already chosen",
         "Ding and Peng (2005), J. Bioinform. Comput. Biol. 3, 185",
-        evidence="Relevance less redundancy",
+        evidence="Relevance × (1 − redundancy)",
     ),
     Method(
         "univariate",

@@ -21,6 +21,28 @@ def importances(source: Any, *, top: int = 25, ax: Axes | None = None) -> Axes:
     """The `top` columns by name, coloured by decision, against their shadows if they have any.
 
     When more are kept than fit, the last rows go to the strongest columns that were not kept.
+
+    Parameters
+    ----------
+    source : selector, Selection or Result
+        A fitted selector, its `selection_`, or what `select` or `load` returned.
+    top : int
+        The number of columns to name.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = outshine.UnivariateFDRSelector().fit(X, y)
+    >>> outshine.plots.importances(selector, top=3).get_yticklabels()[0].get_text()
+    'bmi'
     """
     selection = selection_of(source)
     label, values = _leading_evidence(selection)
@@ -35,7 +57,28 @@ def importances(source: Any, *, top: int = 25, ax: Axes | None = None) -> Axes:
 
 
 def ranking(source: Any, *, ax: Axes | None = None) -> Axes:
-    """Every column as a point, strongest first: where the selection ends, at any width."""
+    """Every column as a point, strongest first: where the selection ends, at any width.
+
+    Parameters
+    ----------
+    source : selector, Selection or Result
+        A fitted selector, its `selection_`, or what `select` or `load` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = outshine.UnivariateFDRSelector().fit(X, y)
+    >>> outshine.plots.ranking(selector).get_xlabel()
+    'Columns, strongest first'
+    """
     selection = selection_of(source)
     label, values = _leading_evidence(selection)
     columns = _measured(selection, values)
@@ -52,7 +95,30 @@ def ranking(source: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def negative_rates(source: Any, *, top: int = 25, ax: Axes | None = None) -> Axes:
-    """Adjusted importance: each column's share of bootstrap means at or below zero."""
+    """Adjusted importance: each column's share of bootstrap means at or below zero.
+
+    Parameters
+    ----------
+    source : selector, Selection or Result
+        A fitted selector, its `selection_`, or what `select` or `load` returned.
+    top : int
+        The number of columns to name.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = outshine.AdjustedImportanceSelector(calibrate=False, random_state=0).fit(X, y)
+    >>> outshine.plots.negative_rates(selector).get_xlabel()
+    'Share of bootstrap means ≤ 0'
+    """
     selection = selection_of(source)
     if "negative_rate" not in selection.evidence:
         raise unsuited("negative_rates", "adjusted importance", selection)

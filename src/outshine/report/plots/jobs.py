@@ -8,9 +8,10 @@ from matplotlib.colors import LinearSegmentedColormap
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError
-from outshine.report.labels import capitalised, metric_name, score_text, shortened
+from outshine.report.labels import capitalised, metric_name, score_text
 from outshine.report.plots import canvas
-from outshine.report.plots.sources import contest_of, selection_of, study_of
+from outshine.report.plots.sources import contest_of, one_study_of, selection_of, study_of
+from outshine.results.columns import listed_names
 from outshine.results.study import MethodComparison, Study, Validation
 
 _SHADES = LinearSegmentedColormap.from_list("agreement", ["#f2f5f8", canvas.BLUE])
@@ -23,12 +24,33 @@ class _Score(NamedTuple):
 
 
 def scores(source: Any, *, ax: Axes | None = None) -> Axes:
-    """Honest scores and their 95% intervals: a study's beside its baselines, or each method's."""
+    """Honest scores and their 95% intervals: a study's beside its baselines, or each method's.
+
+    Parameters
+    ----------
+    source : Result or Comparison
+        What `compare` returned, or `select` without `quick`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> result = outshine.select(table, "target", method="univariate", model="linear")
+    >>> outshine.plots.scores(result).get_xlabel()
+    'R² on unseen rows'
+    """
     contest = getattr(source, "contest", source)
     validation, rows = (
         _contest_scores(contest)
         if isinstance(contest, MethodComparison)
-        else _study_scores(study_of(source))
+        else _study_scores(one_study_of(source))
     )
     label = f"{capitalised(metric_name(validation.metric))} on unseen rows"
     ax = canvas.prepare_rows(ax, label, [row.name for row in rows], pitch=0.36)
@@ -52,8 +74,10 @@ def _study_scores(study: Study) -> tuple[Validation, list[_Score]]:
     if validation is None:
         raise InputError("This result has no honest score. Run select without quick.")
     rows = [_Score("Selection", validation.score, validation.interval)]
-    if (short := validation.shortlist_score) is not None:
+    if (short := validation.shortlist_score) is not None and listed_names(study):
         rows.append(_Score("Short list", short, validation.shortlist_interval))
+    if validation.covariates_score is not None:
+        rows.append(_Score("Covariates alone", validation.covariates_score))
     rows.append(_Score("All columns", validation.all_columns_score))
     return validation, [*rows, _Score("Random columns", validation.random_columns_score)]
 
@@ -69,7 +93,28 @@ def _contest_scores(contest: MethodComparison) -> tuple[Validation, list[_Score]
 
 
 def list_size(source: Any, *, ax: Axes | None = None) -> Axes:
-    """The inner cross-validated score at each size of short list, ± one standard error."""
+    """The inner cross-validated score at each size of short list, ± one standard error.
+
+    Parameters
+    ----------
+    source : Result or ShortlistSelector
+        What `select` returned without `quick`, or the fitted selector.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> result = outshine.select(table, "target", method="univariate", model="linear")
+    >>> outshine.plots.list_size(result).get_xlabel()
+    'Columns on the list'
+    """
     metric, chosen, (sizes, means, errors) = _size_curve(source)
     ax = canvas.prepare(ax, "Columns on the list", f"Inner {metric_name(metric)}")
     ax.fill_between(sizes, means - errors, means + errors, color=canvas.BLUE, alpha=0.15, lw=0)
@@ -97,7 +142,28 @@ def _size_curve(source: Any) -> tuple[str, int, Floats]:
 
 
 def funnel(source: Any, *, ax: Axes | None = None) -> Axes:
-    """How many columns were left after each step."""
+    """How many columns were left after each step.
+
+    Parameters
+    ----------
+    source : Result
+        What `select` or `load` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> result = outshine.select(table, "target", method="variance,univariate", quick=True)
+    >>> outshine.plots.funnel(result).get_xlabel()
+    'Columns left'
+    """
     study = study_of(source)
     selection = study.selection
     stages = [("Candidates", len(selection.names))]
@@ -119,8 +185,29 @@ def funnel(source: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def randomisation(source: Any, *, ax: Axes | None = None) -> Axes:
-    """The whole procedure's scores on shuffled targets, against its score on the real one."""
-    validation = study_of(source).validation
+    """The whole procedure's scores on shuffled targets, against its score on the real one.
+
+    Parameters
+    ----------
+    source : Result
+        What `select` returned with `permutations`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> result = outshine.select(table, "target", method="vip", model="linear", permutations=3)
+    >>> outshine.plots.randomisation(result).get_ylabel()
+    'Shuffled targets'
+    """
+    validation = one_study_of(source).validation
     if validation is None or not (validation.randomisation and validation.randomisation.scores):
         raise InputError("This result has no shuffled targets. Run select with permutations.")
     shuffled = np.array(validation.randomisation.scores)
@@ -135,28 +222,36 @@ def randomisation(source: Any, *, ax: Axes | None = None) -> Axes:
 
 
 def agreement(source: Any, *, ax: Axes | None = None) -> Axes:
-    """How many columns each pair of methods shares; darker is a larger share of their union."""
+    """How many columns each pair of methods shares; darker is a larger share of their union.
+
+    Parameters
+    ----------
+    source : Comparison
+        What `compare` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> table = load_diabetes(as_frame=True).frame
+    >>> result = outshine.compare(table, "target", ["lasso", "vip"], model="linear")
+    >>> outshine.plots.agreement(result).get_xlabel()
+    'Columns in common'
+    """
     contenders = contest_of(source).contenders
     kept = [set(entry.selection.selected) for entry in contenders]
     shared = np.array([[len(one & other) for other in kept] for one in kept])
     union = np.array([[len(one | other) for other in kept] for one in kept])
     overlap = shared / np.maximum(union, 1)
-    names = [shortened(entry.name, 20) for entry in contenders]
+    names = [entry.name for entry in contenders]
     ax = canvas.prepare_rows(ax, "Columns in common", names, pitch=0.2 + 1 / len(names))
-    ax.grid(False)
-    ax.spines["bottom"].set_visible(False)
-    ax.set_ylim(len(names) - 0.5, -0.5)
-    edges = np.arange(len(names) + 1) - 0.5
-    ax.pcolormesh(edges, edges, overlap, cmap=_SHADES, vmin=0, vmax=1, ec="white", linewidth=2)
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
-    crowded = len(names) * max(map(len, names)) > 48
-    ax.set_xticks(
-        range(len(names)),
-        names,
-        color=canvas.INK,
-        **(slant if crowded else {}),
-        **canvas.PLAIN_TEXT,
-    )
+    canvas.draw_cells(ax, overlap, names, _SHADES)
     for (y, x), count in np.ndenumerate(shared):
         colour = "white" if overlap[y, x] > 0.65 else canvas.INK
         ax.text(x, y, f"{count:,}", ha="center", va="center", color=colour, **canvas.PLAIN_TEXT)

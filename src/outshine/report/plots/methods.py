@@ -1,6 +1,5 @@
 """Plots that belong to one method, or to those with an error rate."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from outshine.report.labels import is_calibrated, percent, shortened
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import selection_of, unsuited
 from outshine.results.selection import REJECTED
+from outshine.spectra.ranges import channel_axis
 
 MAX_LINES = 150
 
@@ -22,6 +22,26 @@ def history(source: Any, *, ax: Axes | None = None) -> Axes:
     """Boruta's importances round by round. A line ends when its column is rejected.
 
     Of each decision, at most 150 columns are drawn, evenly spaced by rank.
+
+    Parameters
+    ----------
+    source : selector, Selection or Result
+        A fitted selector, its `selection_`, or what `select` or `load` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = outshine.BorutaSelector(max_iter=5, calibrate=False, random_state=0).fit(X, y)
+    >>> outshine.plots.history(selector).get_xlabel()
+    'Round'
     """
     selection = selection_of(source)
     details = selection.details
@@ -53,7 +73,27 @@ def history(source: Any, *, ax: Axes | None = None) -> Axes:
 def bootstrap(selector: Any, column: str | int, *, ax: Axes | None = None) -> Axes:
     """One column's bootstrap means, from a fitted `AdjustedImportanceSelector`.
 
-    `column` is a name or a position.
+    Parameters
+    ----------
+    selector : AdjustedImportanceSelector
+        A fitted one. No stored result holds its bootstrap means.
+    column : str or int
+        A name or a position.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = outshine.AdjustedImportanceSelector(calibrate=False, random_state=0).fit(X, y)
+    >>> outshine.plots.bootstrap(selector, "bmi").get_xlabel()
+    'Mean adjusted importance of bmi'
     """
     selection = selection_of(selector)
     if not hasattr(selector, "bootstrap_distribution_"):
@@ -86,8 +126,28 @@ def _position(column: str | int, names: tuple[str, ...]) -> int:
 def vip_spectrum(source: Any, *, positions: Any = None, ax: Axes | None = None) -> Axes:
     """VIP in the table's column order, with the kept stretches shaded.
 
-    `positions` places the columns, say by wavelength. By default they are read from names such
-    as "900 nm", if those run in order.
+    Parameters
+    ----------
+    source : selector, Selection or Result
+        A fitted selector, its `selection_`, or what `select` or `load` returned.
+    positions : array-like, optional
+        Where each column lies, say by wavelength. By default these are read from names such as
+        "900 nm", if those run in order.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = outshine.VIPSelector().fit(X, y)
+    >>> outshine.plots.vip_spectrum(selector).get_ylabel()
+    'VIP'
     """
     selection = selection_of(source)
     if "vip" not in selection.evidence:
@@ -109,16 +169,33 @@ def vip_spectrum(source: Any, *, positions: Any = None, ax: Axes | None = None) 
 
 
 def _spectral_axis(names: tuple[str, ...]) -> Floats:
-    found = [re.findall(r"\d+(?:\.\d+)?", name) for name in names]
-    if all(len(numbers) == 1 for numbers in found):
-        x = np.array(found, dtype=np.float64)[:, 0]
-        if np.all(np.diff(x) > 0) or np.all(np.diff(x) < 0):
-            return x
-    return np.arange(1.0, len(names) + 1)
+    axis = channel_axis(names)
+    return axis[0] if axis else np.arange(1.0, len(names) + 1)
 
 
 def kept_by_level(source: Any, *, ax: Axes | None = None) -> Axes:
-    """How many columns pass the test at each error rate, with the chosen level marked."""
+    """How many columns pass the test at each error rate, with the chosen level marked.
+
+    Parameters
+    ----------
+    source : selector, Selection or Result
+        A fitted selector, its `selection_`, or what `select` or `load` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import outshine
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> selector = outshine.UnivariateFDRSelector().fit(X, y)
+    >>> outshine.plots.kept_by_level(selector).get_xlabel()
+    'False discovery rate'
+    """
     selection = selection_of(source)
     guarantee = selection.guarantee
     familywise = guarantee.kind == "fwer" and "fwer_pvalue" in selection.evidence

@@ -32,6 +32,14 @@ def study_of(source: Any) -> Study:
     return _record(getattr(source, "study", source), Study, "select")
 
 
+def one_study_of(source: Any) -> Study:
+    study = study_of(source)
+    if study.by_target:
+        first = next(iter(study.by_target))
+        raise InputError(f"This plot is of one target. Pass, say, result.by_target[{first!r}].")
+    return study
+
+
 def contest_of(source: Any) -> MethodComparison:
     return _record(getattr(source, "contest", source), MethodComparison, "compare")
 
