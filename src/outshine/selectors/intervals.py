@@ -1,6 +1,7 @@
 """Contiguous bands of a spectrum, chosen by interval PLS."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from outshine.data.table import Table
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
+from outshine.selectors.safeguards import without_constants
 from outshine.spectra.interval_search import IntervalPath, search_intervals
 from outshine.spectra.ranges import range_label, true_runs, unbroken_stretches
 from outshine.spectra.recognition import presumed_spectra
@@ -30,6 +32,7 @@ NO_SPECTRUM = Finding(
 )
 
 
+@dataclass(eq=False, repr=False)
 class IntervalSelector(RowAwareSelector):
     """Keep the contiguous bands of a spectrum that predict best with PLS. Heuristic.
 
@@ -52,6 +55,8 @@ class IntervalSelector(RowAwareSelector):
         A count gives shuffled folds that respect classes, groups and time.
     task : {"auto", "regression", "classification"}, default="auto"
         How to read the target. By default its values decide.
+    min_features : int, default=0
+        If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they are
         no time series. By default a date column is used when the target follows it.
@@ -90,26 +95,16 @@ class IntervalSelector(RowAwareSelector):
     [('1000 nm', '1008 nm')]
     """
 
-    def __init__(
-        self,
-        n_intervals: int = 20,
-        *,
-        max_share: float = 0.5,
-        max_components: int = 10,
-        cv: Any = 5,
-        task: str = "auto",
-        time: TimeOption = None,
-        random_state: RandomState = None,
-        verbose: bool = False,
-    ) -> None:
-        self.n_intervals = n_intervals
-        self.max_share = max_share
-        self.max_components = max_components
-        self.cv = cv
-        self.task = task
-        self.time = time
-        self.random_state = random_state
-        self.verbose = verbose
+    n_intervals: int = 20
+    _: KW_ONLY
+    max_share: float = 0.5
+    max_components: int = 10
+    cv: Any = 5
+    task: str = "auto"
+    min_features: int = 0
+    time: TimeOption = None
+    random_state: RandomState = None
+    verbose: bool = False
 
     def _select(self, problem: Problem) -> Selection:
         check_count("n_intervals", self.n_intervals)
@@ -131,6 +126,7 @@ class IntervalSelector(RowAwareSelector):
             self.max_components,
         )
         selection = _record(table.names, intervals, path, () if spectra else (NO_SPECTRUM,))
+        selection = without_constants(selection, table)
         kept = [
             part[run]
             for part in sorted([*stretches, *singles[:, None]], key=lambda part: part[0])
