@@ -165,7 +165,7 @@ def number_text(value: float, figures: int = 3) -> str:
 def evidence_text(selection: Selection, key: str, value: float) -> str:
     """A value at the test's floor is a bound, and one near its level keeps enough figures."""
     floor, level = selection.details.get(f"{key}_floor"), selection.guarantee.level
-    if floor is not None and value <= floor * (1 + 1e-9):
+    if floor is not None and math.isclose(value, floor):
         return f"≤ {number_text(floor)}"
     figures = 3
     while level and figures < 9 and value != level == float(f"{value:.{figures}g}"):

@@ -89,7 +89,7 @@ def _evidence(study: Study, frame: pd.DataFrame) -> list[Field]:
         values, meaning = frame[key].tolist(), _EVIDENCE_MEANINGS.get(key, "")
         cells = [evidence_text(selection, key, value) for value in values]
         if any(cell.startswith("≤") for cell in cells):
-            meaning += " ≤ marks the least value that this test could give."
+            meaning += " ≤ marks a bound: the shuffles could show no less."
         # The first key ranks the columns and the q-value decides.
         minor = place > 0 and key != "qvalue"
         fields.append(Field(evidence_name(key), cells, "number", minor, values, meaning))
