@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from outshine.data.convert import as_table
+from outshine.data.dependence import RowDependence
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity, Survival
 from outshine.stats.cox_regression import fit_cox
@@ -57,6 +58,16 @@ def test_a_covariate_is_held_fixed_and_a_lead_is_not_blurred_by_its_twin():
     assert (adjusted.direction, adjusted.direction_alone) == ("down", "up")
     twins = X[["age"]].assign(twin=X.age + X.own / 1e3)
     assert effects_of(twins, y, n_leads=1)["age"] == effects_of(X[["age"]], y)["age"]
+
+
+def test_under_time_a_driver_s_direction_is_not_that_of_a_shared_trend():
+    X, rng = normal(400, "a")
+    trend = np.linspace(0, 20, 400)
+    y = Quantity("y", 3 * trend - (X.a + trend).to_numpy() + rng.normal(size=400) / 4)
+    timed = RowDependence(time=np.arange(400))
+    effect = effects_of(X.assign(a=X.a + trend), y, n_leads=1, dependence=timed)["a"]
+    assert (effect.direction, effect.direction_alone) == ("down", "up")
+    assert np.polyfit(effect.positions, effect.fitted, 1)[0] == pytest.approx(-1, abs=0.2)
 
 
 def test_weights_count_rows_and_a_sample_keeps_a_rare_class_s_rate():

@@ -65,6 +65,7 @@ def methods_paragraph(study: Study) -> str:
         *_data(study),
         *_procedure(study, references),
         _outcome(study, references),
+        _hypothesis(study),
         *_drivers(study, references),
         _shortlist(study),
         *(_validation(study, study.validation, references) if study.validation else []),
@@ -138,6 +139,11 @@ def _outcome(study: Study, references: _References) -> str:
         f"selected{' for at least one target' * bool(study.by_target)}{besides}"
         f"{', outside any error rate' * bool(besides)}{names}."
     )
+
+
+def _hypothesis(study: Study) -> str:
+    hypothesis = study.selection.guarantee.hypothesis
+    return hypothesis and f"A finding counts as false if it {hypothesis}."
 
 
 def _drivers(study: Study, references: _References) -> list[str]:

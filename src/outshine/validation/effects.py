@@ -10,7 +10,9 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from outshine.core.arrays import Floats, Indices
 from outshine.core.seeds import as_generator
 from outshine.data.problem import Problem
+from outshine.data.table import Column, Table
 from outshine.data.target import Classes, Survival
+from outshine.nulls.nuisance import nuisance_basis
 from outshine.results.effects import Contrast, Direction, Effect, HazardRatio, Observed
 from outshine.results.selection import FORCED, Selection
 from outshine.results.study import Shortlist, ShortlistEntry
@@ -20,6 +22,8 @@ from outshine.validation.terms import Term
 
 # A mean over this many rows is known to within a hundredth of a standard deviation.
 MAX_ROWS = 20_000
+# The target's past needs unbroken rows, and a hundred terms of this many take 80 MB.
+MAX_TIMED_ROWS = 100_000
 # Long lists get fewer rows and straighter lines, so that a fit stays under about a second.
 MAX_CELLS = 2_000_000
 MAX_KNOTS = 7
@@ -39,14 +43,33 @@ def describe_effects(
     """Describe each named column, with the others and the covariates held fixed.
 
     The first `n_leads` names are the drivers' leads. They are held against each other only, so
-    that a look-alike further down the list cannot blur them.
+    that a look-alike further down the list cannot blur them; and under time also against trend,
+    cycles and the target's past, as they were when they were found.
     """
     if not names:
         return ()
     part = problem.take(columns=np.array([problem.table.position[name] for name in names]))
-    part = _sampled(part, min(MAX_ROWS, max(MAX_CELLS // len(names), 2 * len(names))), seed)
-    of_leads = _effects(part.take(columns=np.arange(n_leads)), 0) if n_leads else []
-    return (*of_leads, *(_effects(part, n_leads) if len(names) > n_leads else []))
+    limit = min(MAX_ROWS, max(MAX_CELLS // len(names), 2 * len(names)))
+    effects = []
+    if n_leads:
+        leads, is_timed = part.take(columns=np.arange(n_leads)), part.dependence.time is not None
+        leads = _beyond_time(leads) if is_timed else leads
+        effects += _effects(_sampled(leads, limit, seed), 0, straight_covariates=is_timed)
+    if len(names) > n_leads:
+        effects += _effects(_sampled(part, limit, seed), n_leads)
+    return tuple(effects)
+
+
+def _beyond_time(problem: Problem) -> Problem:
+    """The latest rows, with what time and the covariates explain as their covariates."""
+    time = problem.dependence.time
+    assert time is not None
+    if len(time) > MAX_TIMED_ROWS:
+        problem = problem.take(np.sort(np.argsort(time, kind="stable")[-MAX_TIMED_ROWS:]))
+    if (basis := nuisance_basis(problem)) is None:
+        return problem
+    columns = [Column(f"term {k}") for k in range(basis.shape[1])]
+    return replace(problem, covariates=Table.of(basis, columns))
 
 
 def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
@@ -62,12 +85,13 @@ def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
     return weighted.take(as_generator(seed).random(n_rows) < chance)
 
 
-def _effects(problem: Problem, first: int) -> list[Effect]:
+def _effects(problem: Problem, first: int, *, straight_covariates: bool = False) -> list[Effect]:
     """Fit all the problem's columns, and describe those from `first` on."""
     target, table = problem.target, problem.with_covariates_as_columns().table
     n_knots = _count_knots(problem)
     terms = [Term.of(each, table.column(j), n_knots) for j, each in enumerate(table.columns)]
     wanted = range(first, problem.table.n_columns)
+    terms[wanted.stop :] = [replace(t, straight=straight_covariates) for t in terms[wanted.stop :]]
     linear, coefficients, _ = _fit(problem, terms)
     effects = [_effect(problem, terms[j], coefficients[j], linear) for j in wanted]
     if not isinstance(target, Survival):
