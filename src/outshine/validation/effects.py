@@ -31,6 +31,7 @@ MAX_KNOTS = 7
 ROWS_PER_COEFFICIENT = 10
 # A tenth of one row's weight: it keeps copies and separated classes finite, and shrinks little.
 RIDGE = 0.1
+MIN_UNEXPLAINED = 1e-3
 # A curve that gives back more than this share of its climb, or of its fall, has no one direction.
 MAX_REVERSAL = 0.5
 N_STRETCHES, N_LEVELS = 10, 12
@@ -143,7 +144,12 @@ def _fit(problem: Problem, terms: list[Term]) -> tuple[Floats, list[Floats], lis
     else:
         logistic = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky")
         model = logistic if isinstance(target, Classes) else Ridge(RIDGE)
-        beta = model.fit(design, outcome, sample_weight=weights).coef_.ravel()
+        model.fit(design, outcome, sample_weight=weights)
+        if model is not logistic and len(design) > 2 * design.shape[1]:
+            # With little noise, a row says more than usual, and the same ridge would be too much.
+            unexplained = max(1 - model.score(design, outcome, weights), MIN_UNEXPLAINED)
+            model = Ridge(RIDGE * unexplained).fit(design, outcome, sample_weight=weights)
+        beta = model.coef_.ravel()
         linear = design @ beta + model.intercept_
     return linear, [beta[span] for span in spans], covariances
 
