@@ -116,7 +116,7 @@ def test_a_classifier_without_probabilities_is_scored_by_its_labels():
     [
         (KNeighborsRegressor(), "gain", "neither feature_importances_ nor coef_"),
         (KNeighborsRegressor(), "shap", "no SHAP values"),
-        (make_pipeline(PCA(2), Ridge()), "gain", "8 columns into 2"),
+        (make_pipeline(PCA(2), Ridge()), "gain", "mixes columns"),
         (CatBoostRegressor(cat_features=[0]), "gain", "cat_features points at columns"),
         (Ridge, "gain", "must be a scikit-learn model"),
         (Ridge(), "gini", "importance must be one of"),

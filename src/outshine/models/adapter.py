@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from joblib import parallel_config
 from scipy.special import softmax
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import InputTags, get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError
@@ -20,10 +21,24 @@ from outshine.data.encoding import Encoding, Scaling, learn_encoding, level_code
 from outshine.data.problem import Problem
 from outshine.data.table import Column, Table
 from outshine.data.target import Classes
-from outshine.models.dialects import COLUMN_PARAMETERS, FORESTS, coefficients, dialect_of
+from outshine.models.dialects import (
+    COLUMN_PARAMETERS,
+    FORESTS,
+    coefficients,
+    dialect_of,
+    library_of,
+)
+from outshine.models.pipelines import (
+    ANY_MODEL,
+    final_step,
+    parts_of,
+    renumber_classes,
+    through_steps,
+    trace_columns,
+    weight_keywords,
+)
 
 TASKS = {"classifier": "classification", "regressor": "regression"}
-ANY_MODEL = "Use the importance 'permutation', which suits any model."
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +74,10 @@ class Fitted:
     model: Any
     design: ModelMatrix
     classes: Indices | None
+    n_classes: int
 
     def predict(self, table: Table) -> tuple[Floats, Floats | None]:
-        """Return the predictions for new rows and, for classes, the shares of `classes`."""
+        """Return the predictions for new rows and, for classes, each one's share."""
         design = self.design
         X = _encode(table, design.encoding, design.native, design.keeps_gaps)
         with _explained(self.model, design.X):
@@ -75,7 +91,8 @@ class Fitted:
                 margins = np.column_stack([np.zeros(len(X)), margins])
             # arcsinh keeps the order, and keeps large margins from all rounding to a share of 1.
             shares = softmax(np.arcsinh(margins), axis=1)
-        return self.classes[predicted.astype(np.intp)].astype(np.float64), shares
+        labels = self.classes[predicted.astype(np.intp)].astype(np.float64)
+        return labels, shares @ np.eye(self.n_classes)[self.classes]
 
     def support(self) -> Mask:
         """The columns that a selector keeps: a category, if any of its indicators."""
@@ -83,15 +100,13 @@ class Fitted:
 
     def gains(self, by_tree: bool) -> Floats:
         """Return `[tree, column]`, with one row unless `by_tree` and the model is a forest."""
-        final = _final_step(self.model)
+        final = final_step(self.model)
         parts = final.estimators_ if by_tree and isinstance(final, FORESTS) else [final]
         return self._per_column(np.array([_own_importances(part) for part in parts]))
 
     def shap_values(self, rows: Indices, n_jobs: int | None) -> Floats:
         """Return `[row, column, output]`."""
-        X, final = self.design.X[rows], _final_step(self.model)
-        if final is not self.model and len(self.model) > 1:
-            X = np.asarray(self.model[:-1].transform(X))
+        X, final = through_steps(self.model, self.design.X[rows]), final_step(self.model)
         values = dialect_of(final).shap_values(final, X, self.design.categorical, n_jobs)
         return self._per_column(values)
 
@@ -116,12 +131,16 @@ class Fitted:
         return np.eye(n_classes)[np.ravel(self.model.predict(X)).astype(np.intp)]
 
     def _per_column(self, values: Floats) -> Floats:
-        if values.shape[1] != len(self.design.owners):
+        """Sum axis 1, which runs over the last step's inputs, by the table's columns."""
+        sources = trace_columns(self.model, self.design.X, self.design.owners)
+        if values.shape[1] != len(sources):
             raise InputError(
-                f"{type(self.model).__name__} turns {len(self.design.owners):,} columns into "
+                f"{type(self.model).__name__} turns {len(sources):,} columns into "
                 f"{values.shape[1]:,}, so its importances belong to other columns. {ANY_MODEL}"
             )
-        return self.design.encoding.per_column(values.swapaxes(1, -1)).swapaxes(1, -1)
+        sums = np.zeros((len(self.design.native) + 1, *values[:, 0].shape))
+        np.add.at(sums, sources, values.swapaxes(0, 1))
+        return sums[:-1].swapaxes(0, 1)
 
 
 def task_of(estimator: Any) -> str:
@@ -144,30 +163,32 @@ def check_estimator(
             f"{name} does {task_of(estimator)}, but {target.name!r} is read as {target.task} "
             f"({target.reason}). Change the model, or the task."
         )
-    for key, value in estimator.get_params().items():
-        is_set = value is not None and not (isinstance(value, str) and value == "from_dtype")
-        if is_set and COLUMN_PARAMETERS.fullmatch(key.rpartition("__")[2]):
+    settings = (
+        item for part in parts_of(estimator) for item in part.get_params(deep=False).items()
+    )
+    for key, value in settings:
+        is_set = not (value is None or (isinstance(value, str) and value in ("from_dtype", "auto")))
+        if is_set and COLUMN_PARAMETERS.fullmatch(key):
             raise InputError(
                 f"{name}'s {key} points at columns, but selection adds, drops and reorders them. "
                 "Leave it out. To mark a column as a category, give it that dtype."
             )
     if problem.weights is not None:
-        _weight_option(estimator)
+        weight_keywords(estimator)
 
 
 def seeded(estimator: Any, seed: int, overwrite: bool = False) -> Any:
-    """Return a copy in which every unset `random_state`, at any depth, is `seed`."""
-    copy = clone(estimator)
-    for name, value in copy.get_params().items():
-        if name.rpartition("__")[2] == "random_state" and (overwrite or value is None):
-            copy.set_params(**{name: seed})
+    """Return a copy in which every unset seed, at any depth and by any name, is `seed`."""
+    copy = _copied(estimator)
+    for part in parts_of(copy):
+        dialect_of(part).set(part, "seed", seed, overwrite)
     return copy
 
 
 def fit_estimator(estimator: Any, problem: Problem, seed: int = 0) -> Fitted:
     """Fit a copy of a model or a selector as the user set it up: on unscaled columns."""
     design = ModelMatrix.of(problem.table, estimator, "trees")
-    return _fit(seeded(estimator, seed), design, design.X, problem, seed)
+    return _fit(seeded(estimator, seed), design, design.X, problem)
 
 
 def fit_model(
@@ -181,36 +202,46 @@ def fit_model(
 ) -> Fitted:
     """Fit a copy on these rows for one round of importances, which has a seed of its own."""
     model = seeded(estimator, seed, overwrite=True)
+    if n_trees is not None:
+        dialect_of(final := final_step(model)).set(final, "trees", n_trees)
     X = design.X if len(rows) == len(design.X) else design.X[rows]
     # A forest grows the same on any number of threads, so it may borrow ours while it does.
-    n_threads = count_threads(n_jobs) if isinstance(_final_step(model), FORESTS) else 1
+    n_threads = count_threads(n_jobs) if isinstance(final_step(model), FORESTS) else 1
     with parallel_config("threading", n_jobs=n_threads) if n_threads > 1 else nullcontext():
-        return _fit(model, design, X, problem.take(rows), seed, n_trees)
+        return _fit(model, design, X, problem.take(rows))
 
 
-def _fit(
-    model: Any,
-    design: ModelMatrix,
-    X: Floats,
-    problem: Problem,
-    seed: int,
-    n_trees: int | None = None,
-) -> Fitted:
-    final, dialect, target = _final_step(model), dialect_of(model), problem.target
-    dialect_of(final).configure(final, seed, n_trees, design.categorical)
+def _copied(estimator: Any) -> Any:
+    try:
+        return clone(estimator)
+    except RuntimeError:
+        # CatBoost copies lists and dicts, such as class weights, which `clone` takes for a fault.
+        return deepcopy(estimator)
+
+
+def _fit(model: Any, design: ModelMatrix, X: Floats, problem: Problem) -> Fitted:
+    dialect, target, classes = dialect_of(model), problem.target, None
+    for part in parts_of(model):
+        dialect_of(part).configure(part, design.categorical)
+    if isinstance(target, Classes):
+        renumber_classes(model, target.classes, classes := np.unique(target.codes))
     options = dialect.fit_options(design.categorical)
-    if problem.weights is not None:
-        options[_weight_option(model)] = problem.weights
-    with _explained(model, X):
+    # With routing on, a Pipeline would refuse keywords that name a step.
+    with config_context(enable_metadata_routing=False), _explained(model, X):
+        if problem.weights is not None:
+            options |= dict.fromkeys(weight_keywords(model), problem.weights)
         model.fit(dialect.present(X, design.categorical), target.for_estimator(), **options)
-    return Fitted(model, design, np.unique(target.codes) if isinstance(target, Classes) else None)
+    return Fitted(model, design, classes, len(target.classes))
 
 
 @contextmanager
 def _explained(model: Any, X: Floats) -> Iterator[None]:
     try:
         yield
-    except ValueError as error:
+    except Exception as error:
+        # LightGBM and CatBoost report a bad setting in error classes of their own.
+        if not isinstance(error, ValueError) and library_of(error) is None:
+            raise
         raise InputError(
             f"{type(model).__name__} cannot work with {X.shape[0]:,} rows of {X.shape[1]:,} "
             f"columns: {error}"
@@ -245,21 +276,6 @@ def _own_importances(model: Any) -> Floats:
     )
 
 
-def _final_step(model: Any) -> Any:
-    return _final_step(model[-1]) if isinstance(model, Pipeline) else model
-
-
-def _weight_option(model: Any) -> str:
-    """The keyword under which `fit` takes row weights."""
-    if isinstance(model, Pipeline):
-        return f"{model.steps[-1][0]}__{_weight_option(model[-1])}"
-    if has_fit_parameter(model, "sample_weight"):
-        return "sample_weight"
-    raise InputError(
-        f"{type(model).__name__} takes no sample weights. Use another model, or no weights."
-    )
-
-
 def _input_tags(estimator: Any) -> InputTags:
     return get_tags(estimator).input_tags if hasattr(estimator, "__sklearn_tags__") else InputTags()
 
@@ -268,6 +284,6 @@ def _scaling(estimator: Any) -> Scaling:
     """Standardise, so that units never matter, unless the model has no use for it."""
     tags = _input_tags(estimator)
     is_trees = tags.allow_nan or hasattr(type(estimator), "feature_importances_")
-    if is_trees or hasattr(type(_final_step(estimator)), "feature_importances_"):
+    if is_trees or hasattr(type(final_step(estimator)), "feature_importances_"):
         return "trees"
     return "none" if tags.positive_only or isinstance(estimator, Pipeline) else "standard"

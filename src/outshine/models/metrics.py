@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.data.problem import Problem
+from outshine.data.target import Survival
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +17,9 @@ class Forecast:
 
     For classes, `truth` and `predicted` are codes, `shares` has a column per class, and `lifts`
     is `shares` less the class shares in the training rows. Those differ from fold to fold, against
-    the rows left out, so only lifts can be ranked across folds.
+    the rows left out, so only lifts can be ranked across folds. For survival, `truth` is the
+    follow-up time, which `events` says how to read, and `predicted` is a risk. `model` names the
+    model that made the predictions.
     """
 
     truth: Floats
@@ -23,6 +27,22 @@ class Forecast:
     predicted: Floats
     shares: Floats | None = None
     lifts: Floats | None = None
+    events: Mask | None = None
+    model: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        test: Problem,
+        predicted: Floats,
+        shares: Floats | None = None,
+        lifts: Floats | None = None,
+        model: str = "",
+    ) -> "Forecast":
+        target = test.target
+        weights = np.ones(len(predicted)) if test.weights is None else test.weights
+        events = target.events if isinstance(target, Survival) else None
+        return cls(target.values, weights, predicted, shares, lifts, events, model)
 
     def take(self, rows: Indices | Mask) -> "Forecast":
         return replace(self, **{name: values[rows] for name, values in self._arrays().items()})
@@ -70,11 +90,13 @@ def roc_auc(forecast: Forecast) -> float:
     if len(present) < 2 or forecast.lifts is None:
         return np.nan
     judged = present[1:] if forecast.lifts.shape[1] == 2 else present
-    areas = [_area(forecast.lifts[:, k], forecast.truth == k, forecast.weights) for k in judged]
+    areas = [
+        area_under_roc(forecast.lifts[:, k], forecast.truth == k, forecast.weights) for k in judged
+    ]
     return float(np.mean(areas))
 
 
-def _area(scores: Floats, is_member: Mask, weights: Floats) -> float:
+def area_under_roc(scores: Floats, is_member: Mask, weights: Floats) -> float:
     level = np.unique(scores, return_inverse=True)[1]
     members = np.bincount(level, weights * is_member)
     others = np.bincount(level, weights * ~is_member)
@@ -82,6 +104,44 @@ def _area(scores: Floats, is_member: Mask, weights: Floats) -> float:
     return min(1.0, float(members @ (np.cumsum(others) - others / 2)))
 
 
+def c_index(forecast: Forecast) -> float:
+    """Harrell's concordance: how often the row that has the event first has the higher risk.
+
+    A pair counts with the product of its weights, if one row had the event while the other was
+    still followed. Equal risks count half.
+    """
+    if forecast.events is None or not forecast.events.any():
+        return np.nan
+    order = np.lexsort((forecast.predicted, ~forecast.events, forecast.truth))
+    time, events = forecast.truth[order], forecast.events[order]
+    ranks = np.unique(forecast.predicted, return_inverse=True)[1][order]
+    weights = forecast.weights[order] / forecast.weights.max()
+    event_weights = weights * events
+    # Events at one moment make no pair. They are sorted by risk, so they would count as wrong.
+    new_moment = np.append(True, (np.diff(time) != 0) | (events[1:] != events[:-1]))
+    new_risk = new_moment | np.append(True, np.diff(ranks) != 0)
+    later_in_moment = _later_in_run(weights, new_moment)
+    n_pairs = event_weights @ (_later_in_run(weights, np.arange(len(time)) == 0) - later_in_moment)
+    if n_pairs <= 1e-12 * event_weights.sum() * weights.sum():
+        return np.nan
+    lead = event_weights @ (later_in_moment - _later_in_run(weights, new_risk))
+    # A radix sort: two rows are compared once, at the highest bit in which their ranks differ.
+    for bit in reversed(range(int(ranks.max()).bit_length())):
+        starts, is_high = np.diff(ranks >> (bit + 1), prepend=-1) != 0, (ranks >> bit) & 1 == 1
+        lower, higher = (_later_in_run(weights * side, starts) for side in (~is_high, is_high))
+        lead += event_weights @ np.where(is_high, lower, -higher)
+        order = np.append(np.flatnonzero(~is_high), np.flatnonzero(is_high))
+        ranks, weights, event_weights = ranks[order], weights[order], event_weights[order]
+    return float(np.clip(0.5 + lead / (2 * n_pairs), 0, 1))
+
+
+def _later_in_run(values: Floats, starts: Mask) -> Floats:
+    """The sum of the values after each one, up to the start of the next run."""
+    sums = np.cumsum(values)
+    return sums[np.append(starts[1:], True)][np.cumsum(starts) - 1] - sums
+
+
 R2 = Metric("r2", r_squared, best=1.0)
 ROC_AUC = Metric("roc_auc", roc_auc, best=1.0, worst=0.0)
-METRICS = {metric.name: metric for metric in (R2, ROC_AUC)}
+C_INDEX = Metric("c_index", c_index, best=1.0, worst=0.0)
+METRICS = {metric.name: metric for metric in (R2, ROC_AUC, C_INDEX)}

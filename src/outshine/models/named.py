@@ -1,15 +1,23 @@
-"""The models that can score a selection by name, as a command line needs."""
+"""The models that go by a name, as a command line needs."""
 
 from typing import Any
 
-from outshine.core.errors import check_choice
+from outshine.core.errors import InputError, check_choice
 from outshine.data.target import Task
 
-MODELS = {
+MODELS = ("auto", "forest", "linear", "pls", "boosting", "neighbours")
+DESCRIPTIONS = {
+    "auto": "the best of a random forest and regularised linear models",
     "forest": "the built-in random forest",
-    "linear": "a regularised linear model",
+    "pls": "partial least squares",
     "boosting": "gradient boosting",
     "neighbours": "five nearest neighbours",
+    "mean": "a model without columns",
+}
+LINEAR = {
+    "regression": "ridge regression",
+    "classification": "ridge logistic regression",
+    "survival": "ridge Cox regression",
 }
 
 
@@ -18,33 +26,41 @@ def check_model_name(model: Any) -> None:
         check_choice("model", model, MODELS)
 
 
-def describe_model(model: Any) -> str:
-    """The model in words, for a report."""
+def name_of(model: Any) -> str:
+    """A named model's name, or an estimator's `repr` on one line. None is the forest."""
     if model is None or isinstance(model, str):
-        return MODELS[model or "forest"]
+        return model or "forest"
     return " ".join(repr(model).split())
 
 
-def resolve_model(model: Any, task: Task) -> Any:
-    """Turn a name into an estimator for the task. None stands for the built-in forest."""
+def describe_model(model: Any, task: Task | None = None) -> str:
+    """A model, or its name, in words for a report."""
+    if (name := name_of(model)) == "linear":
+        return "a regularised linear model" if task is None else LINEAR[task]
+    return DESCRIPTIONS.get(name, name)
+
+
+def estimator_for(model: Any, task: Task) -> Any:
+    """The scikit-learn estimator that a model stands for, or None if it is built in."""
+    if not isinstance(model, str):
+        return model
     check_model_name(model)
-    if not isinstance(model, str) or model == "forest":
-        return None if isinstance(model, str) else model
-    # These take a while to load, and most jobs use the forest.
-    from sklearn import ensemble, linear_model, neighbors
+    if model not in ("boosting", "neighbours"):
+        return None
+    if task == "survival":
+        raise InputError(
+            f"The model {model!r} cannot learn from censored times. Use 'auto', 'forest', "
+            "'linear' or 'pls', or in Python an estimator from scikit-survival."
+        )
+    # These take a while to load, and most jobs need neither.
+    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+    from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
 
-    regressor, classifier = {
-        "linear": (
-            linear_model.RidgeCV(alphas=(0.01, 0.1, 1, 10, 100, 1_000, 10_000)),
-            linear_model.LogisticRegression(max_iter=1_000),
-        ),
-        "boosting": (
-            ensemble.HistGradientBoostingRegressor(),
-            ensemble.HistGradientBoostingClassifier(),
-        ),
-        "neighbours": (neighbors.KNeighborsRegressor(), neighbors.KNeighborsClassifier()),
-    }[model]
-    estimator = {"regression": regressor, "classification": classifier}[task]
-    return estimator if model == "boosting" else make_pipeline(StandardScaler(), estimator)
+    return {
+        ("boosting", "regression"): HistGradientBoostingRegressor(),
+        ("boosting", "classification"): HistGradientBoostingClassifier(),
+        ("neighbours", "regression"): make_pipeline(StandardScaler(), KNeighborsRegressor()),
+        ("neighbours", "classification"): make_pipeline(StandardScaler(), KNeighborsClassifier()),
+    }[model, task]

@@ -12,8 +12,8 @@ from sklearn.metrics import get_scorer, get_scorer_names, make_scorer
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, find_name
 from outshine.data.problem import Problem
-from outshine.data.target import Classes
-from outshine.models.metrics import METRICS, Forecast, Metric
+from outshine.data.target import Classes, Survival
+from outshine.models.metrics import C_INDEX, METRICS, Forecast, Metric
 
 PROBE_ROWS = 2_000
 # The names that scikit-learn's metrics give an argument that takes probabilities.
@@ -29,6 +29,13 @@ def make_metric(metric: Any, problem: Problem) -> Metric:
         metric = scorer_name(metric)
     if metric is None or metric == default.name:
         return default
+    if isinstance(target, Survival):
+        raise InputError(
+            f"A time to an event is scored by c_index, as other metrics ignore censoring; got "
+            f"{metric!r}. Leave the metric out."
+        )
+    if metric == C_INDEX.name:
+        raise InputError("The metric 'c_index' is for a time to an event. Name the event column.")
     labels: Any = np.arange(len(target.classes))
     if isinstance(metric, str):
         if is_classes and metric.endswith(QUANTITY_ENDINGS):
@@ -114,7 +121,7 @@ class ReplayedClassifier(ClassifierMixin, BaseEstimator):
 
 def scorer_name(wanted: str) -> str:
     """scikit-learn's name for a scorer, which the user may give without its "neg_"."""
-    names = get_scorer_names()
+    names = [*get_scorer_names(), C_INDEX.name]
     return find_name(f"neg_{wanted}" if f"neg_{wanted}" in names else wanted, names, "metric")
 
 
