@@ -18,7 +18,7 @@ from outshine.io import stored
 from outshine.io.cutting import check_output_name
 from outshine.io.writing import PathLike, check_outputs, write_files
 from outshine.report import page
-from outshine.report.wording import methods_paragraph
+from outshine.report.paper import methods_paragraph
 from outshine.results.columns import agreement_frame, column_frame, method_frame
 from outshine.results.selection import Selection
 from outshine.results.study import MethodComparison, Study, Validation

@@ -8,6 +8,7 @@ from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.data.target import Task
 from outshine.results.effects import Effect
+from outshine.results.model import StoredModel
 from outshine.results.molecules import Molecules as Molecules
 from outshine.results.reading import Reading
 from outshine.results.selection import Selection
@@ -161,7 +162,8 @@ class Study:
     effects: tuple[Effect, ...] = ()
     spectra: Spectra | None = None
     reading: Reading | None = None
-    by_target: Mapping[str, "Study"] = field(default_factory=dict)
+    model: StoredModel | None = None
+    by_target: "Mapping[str, Study]" = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
