@@ -27,7 +27,7 @@ def test_the_answer_comes_first_and_housekeeping_last():
     assert text.startswith("logS has 2 drivers")
     parts = ("c0, c1 and c2", "0.885", "\nDrivers", "\nShort list", "\nRanking", "\nFindings")
     assert sorted(parts, key=text.index) == list(parts)
-    assert "a regularised linear model in 2 folds and a random forest in 1 fold" in text
+    assert "ridge regression in 2 folds and the built-in random forest in 1 fold" in text
 
 
 def test_top_sets_the_number_of_rows():

@@ -40,7 +40,7 @@ def study_view(study: Study, layout: Layout, top: int | None = None) -> Layout:
     if not study.by_target:
         add_task(layout, study.target, study.task, study.findings)
     if validation := study.validation:
-        layout.paragraph(f"Scored by {score_wording.scored_by(validation)}.")
+        layout.paragraph(f"Scored by {score_wording.scored_by(validation, study.task)}.")
     add_set_aside(layout, study.set_aside, study.findings)
     add_findings(layout, [each for each in study.findings if each.message not in said.cautions])
     return layout
@@ -59,7 +59,8 @@ def contest_view(contest: MethodComparison, layout: Layout, top: int | None = No
     source = _opening(str(contest.provenance.get("source", "the table")))
     layout.heading(f"{source}: {counted(contest.n_rows, 'row')}.")
     add_task(layout, contest.target, contest.task, contest.findings)
-    layout.paragraph(f"Scored by {score_wording.scored_by(contest.contenders[0].validation)}.")
+    validation = contest.contenders[0].validation
+    layout.paragraph(f"Scored by {score_wording.scored_by(validation, contest.task)}.")
     add_findings(layout, [finding for finding in contest.findings if not finding.in_verdict])
     return layout
 

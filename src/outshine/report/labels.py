@@ -28,15 +28,6 @@ _METRICS = {
     "matthews_corrcoef": "Matthews correlation",
 }
 
-_MODELS = {
-    "forest": "a random forest",
-    "linear": "a regularised linear model",
-    "pls": "partial least squares",
-    "boosting": "gradient boosting",
-    "neighbours": "nearest neighbours",
-    "mean": "a constant",
-}
-
 _EVIDENCE = {
     "f": "F",
     "pvalue": "p-value",
@@ -79,10 +70,6 @@ def method_name(method: str) -> str:
 
 def metric_name(metric: str) -> str:
     return _METRICS.get(metric) or metric.replace("neg_", "negative ").replace("_", " ")
-
-
-def model_name(model: str) -> str:
-    return _MODELS.get(model, model)
 
 
 def evidence_name(key: str) -> str:

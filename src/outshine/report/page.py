@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from outshine.core.spreadsheet import neutralised
 from outshine.core.version import __version__
+from outshine.models.named import describe_model
 from outshine.report import chemistry, labels, paper, score_wording, tables, wording
 from outshine.report.column_wording import FATES
 from outshine.report.promises import promise
@@ -109,6 +110,7 @@ def _environment() -> Environment:
         PRINTED_ROWS=PRINTED_ROWS,
         asset=_asset,
         chemistry=chemistry,
+        describe_model=describe_model,
         labels=labels,
         listed_names=listed_names,
         paper=paper,

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from outshine.models.named import describe_model
 from outshine.report.chemistry import paper_sentences
 from outshine.report.labels import (
     counted,
@@ -15,7 +16,6 @@ from outshine.report.labels import (
     last_run,
     method_name,
     metric_name,
-    model_name,
     n_candidates,
     n_found,
     named,
@@ -172,7 +172,7 @@ def _shortlist(study: Study) -> str:
     if not (names := listed_names(study)):
         return ""
     fitted = (
-        f" The final model on it was {model_name(study.model.name)}."
+        f" The final model on it was {describe_model(study.model.name, study.task)}."
         if getattr(study, "model", None)
         else ""
     )
@@ -186,7 +186,7 @@ def _validation(study: Study, validation: Validation, references: _References) -
     chance = "" if validation.better_than_chance else ", no better than chance"
     sentences = [
         f"Prediction was scored on rows that took no part in selection"
-        f"{references.cite(_SELECTION_BIAS)} ({scored_by(validation)}).",
+        f"{references.cite(_SELECTION_BIAS)} ({scored_by(validation, study.task)}).",
         f"The {metric_name(validation.metric)} of the selection was {_scored(validation)}{chance}, "
         f"against {score_text(validation.all_columns_score)} for all columns and "
         f"{score_text(validation.random_columns_score)} for as many random columns.",

@@ -2,13 +2,14 @@
 
 from collections import Counter
 
+from outshine.data.target import Task
+from outshine.models.named import describe_model
 from outshine.report.labels import (
     counted,
     difference_text,
     interval_text,
     joined,
     metric_name,
-    model_name,
     score_text,
     was,
 )
@@ -138,12 +139,12 @@ def randomisation(study: Study) -> str:
     )
 
 
-def scored_by(validation: Validation) -> str:
+def scored_by(validation: Validation, task: Task) -> str:
     """The folds, and the model or the models that they chose."""
-    counts = Counter(validation.fold_models)
-    models = [f"{model_name(name)} in {counted(n, 'fold')}" for name, n in counts.most_common()]
-    model = joined(models) if len(counts) > 1 else model_name(next(iter(counts), validation.model))
-    return f"{model}; {validation.scheme}"
+    counts = Counter(describe_model(name, task) for name in validation.fold_models)
+    models = [f"{name} in {counted(n, 'fold')}" for name, n in counts.most_common()]
+    only = next(iter(counts), describe_model(validation.model, task))
+    return f"{joined(models) if len(counts) > 1 else only}; {validation.scheme}"
 
 
 def comparison(contest: MethodComparison) -> list[str]:
