@@ -1,0 +1,1 @@
+"""Finds the few columns that tell what no others do."""

@@ -1,0 +1,134 @@
+"""Sets up the sampler for the terms on offer, and runs its chains."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices
+from outshine.core.parallel import stop_if_abandoned
+from outshine.drivers.likelihood import Expansion
+from outshine.drivers.prior import Prior, ladder
+from outshine.drivers.sampler import UNIFORMS_PER_STEP, Posterior, Proposals, run_chain
+from outshine.drivers.working import NOISE_FLOOR, Design
+
+MOST_TERMS, MOST_FEATURES = 250, 500
+# The log Bayes factor at which a term starts to count. Where its rows are noisier than the rest,
+# it needs that much more.
+USUAL_HURDLE, WORST_FEATURE_ALLOWANCE = 7.0, 1.5
+STEPS_PER_DRAW, STEPS_PER_CALL, MOST_DRAWS = 20, 10_000, 300
+RUNG_DECAY = 0.6
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """`draws` is `[draw, slot, (term, rung)]`, padded with -1."""
+
+    draws: Indices
+    log_posteriors: Floats
+
+
+def pose_posterior(
+    design: Design, expansion: Expansion, prior: Prior, fitted: Floats, unit_cost: float
+) -> Posterior:
+    """`fitted` is the whitened response of the best model so far."""
+    working, response = expansion.working, expansion.working.response
+    rows = np.vstack([response, design.features])
+    n_free = len(response) * max(working.n_free, 1)
+    if working.information is None:
+        anchor, least_squares = 0.0, NOISE_FLOOR * np.sum(response**2) + 1e-100
+    else:
+        anchor, least_squares = np.sum(response * (response - fitted)), working.variance * n_free
+    variances = ladder(working)
+    rung_prior = RUNG_DECAY ** np.arange(len(variances))
+    most_features = min(MOST_FEATURES, max(int(design.sizes.max()), working.n_free))
+    return Posterior(
+        rows @ rows.T,
+        len(response),
+        n_free / working.dispersion,
+        float(anchor),
+        float(least_squares),
+        design.starts + len(response),
+        design.sizes,
+        prior.units(design.terms),
+        design.terms["form"].copy(),
+        prior.log_weights(design.terms) - USUAL_HURDLE * _excess_noise(design, expansion),
+        np.append(prior.form_counts, prior.form_counts.sum()),
+        variances,
+        rung_prior / rung_prior.sum(),
+        prior.unit_odds(np.arange(2 * MOST_TERMS + 2)) - unit_cost,
+        len(response) + most_features,
+    )
+
+
+def _excess_noise(design: Design, expansion: Expansion) -> Floats:
+    """By how much a term's sandwich variance exceeds the model's, beyond what chance gives."""
+    working, squares = expansion.working, design.features**2
+    usual = np.mean(expansion.squares) if working.information is None else working.variance
+    sandwich, sums = squares @ expansion.squares / usual / working.dispersion, squares.sum(axis=1)
+    ratios = np.maximum(
+        design.by_term(sandwich) / design.by_term(sums),
+        np.maximum.reduceat(sandwich / sums, design.starts) - WORST_FEATURE_ALLOWANCE,
+    )
+    return np.maximum(ratios - 1 - 2 * np.sqrt(6 / len(expansion.squares)), 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Sampler:
+    """Runs chains from the model `first`, which is `[slot, (term, rung)]`."""
+
+    posterior: Posterior
+    proposals: Proposals
+    first: Indices
+
+    @classmethod
+    def of(cls, posterior: Posterior, chances: Floats, first: Indices) -> "Sampler":
+        """Propose terms by their rough `chances`, and swaps by the terms' likeness."""
+        appeal = (np.sqrt(chances) + 0.03) / np.sqrt(posterior.size)
+        overlap = np.add.reduceat(posterior.gram**2, posterior.start, axis=1)
+        overlap = np.add.reduceat(overlap, posterior.start, axis=0)
+        np.fill_diagonal(overlap, 0.5)  # a swap for the term itself tries another rung
+        swaps = ((overlap + 0.1) * overlap + 0.002) * appeal
+        return cls(
+            posterior, Proposals(*map(_cumulative, (appeal, posterior.rung_prior, swaps))), first
+        )
+
+    def run(self, heats: tuple[float, ...], n_warm: int, n_steps: int, seed: int) -> Chain:
+        """Spend `n_warm` steps on the way through `heats`, and then draw over `n_steps`."""
+        rng, model = np.random.default_rng(seed), self.first
+        for heat in heats:
+            model = self._advance(model, heat, n_warm // len(heats), 1, rng).draws[-1]
+        # Each call starts from the Gram matrix again, so rounding errors do not build up.
+        n_calls, parts = -(-n_steps // STEPS_PER_CALL), []
+        n_draws = max(1, min(n_steps // STEPS_PER_DRAW, MOST_DRAWS) // n_calls)
+        for _ in range(n_calls):
+            parts.append(self._advance(model, 1.0, n_steps // n_calls, n_draws, rng))
+            model = parts[-1].draws[-1]
+        longest = max(part.draws.shape[1] for part in parts)
+        draws = np.concatenate([padded(part.draws, longest) for part in parts])
+        return Chain(draws, np.concatenate([part.log_posteriors for part in parts]))
+
+    def first_log_posterior(self) -> float:
+        chain = self._advance(self.first, 1.0, 1, 1, np.random.default_rng(0))
+        return float(chain.log_posteriors[0])
+
+    def _advance(
+        self, model: Indices, heat: float, n_steps: int, n_draws: int, rng: np.random.Generator
+    ) -> Chain:
+        stop_if_abandoned()
+        draws, log_posteriors = np.empty((n_draws, MOST_TERMS, 2), np.intp), np.empty(n_draws)
+        uniforms, first = rng.random((n_steps, UNIFORMS_PER_STEP)), padded(model[None], MOST_TERMS)
+        run_chain(self.posterior, self.proposals, first[0], heat, uniforms, draws, log_posteriors)
+        longest = np.count_nonzero(draws[:, :, 0].max(axis=0) >= 0)
+        return Chain(draws[:, :longest].copy(), log_posteriors)
+
+
+def padded(models: Indices, n_slots: int) -> Indices:
+    wider = np.full((len(models), n_slots, 2), -1, np.intp)
+    wider[:, : models.shape[1]] = models
+    return wider
+
+
+def _cumulative(weights: Floats) -> Floats:
+    sums = np.zeros((*weights.shape[:-1], weights.shape[-1] + 1))
+    np.cumsum(weights, axis=-1, out=sums[..., 1:])
+    return sums / sums[..., -1:]

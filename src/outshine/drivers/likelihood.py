@@ -1,0 +1,213 @@
+"""Each kind of target as least squares about a fitted model.
+
+Classes follow a logistic model and survival Cox's, both expanded to second order about the fit
+(Laplace's method). A quantity gets the scale that fits best, and its outliers get less weight.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.special import softmax
+
+from outshine.core.arrays import Floats, Indices
+from outshine.data.encoding import z_scores
+from outshine.data.problem import Problem
+from outshine.data.target import Classes, Quantity, Survival
+from outshine.drivers.groups import Intercepts
+from outshine.drivers.scales import Scales
+from outshine.drivers.working import Design, Working
+from outshine.nulls.nuisance import nuisance_basis
+
+N_REFITS, MOST_BENT_OUTPUTS = 3, 4
+OUTLIER = 3.0  # standard deviations, beyond which a residual counts as one of this size
+MOST_LEVERAGE = 0.9
+# In log odds or log hazards: the spread of one effect in the fit, and the move of a row per refit.
+WIDEST_EFFECT, LONGEST_STEP = 1.5, 2.5
+FEW_EVENTS = 7.0  # an effect that rests on this many is fitted half way
+SMALLEST_WEIGHT = 1e-4
+# A restrained fit to well-parted classes errs less than it expects to. The noise is then taken as
+# found, down to this share; any lower, and the fit's own columns would be favoured over others.
+LEAST_VARIANCE = 0.4
+# Within groups. Classes that never vary within a group would otherwise give 1.
+MOST_CORRELATION = {Quantity: 0.999, Classes: 0.9, Survival: 0.9}
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The least-squares problem, and `[row]` squares of its residuals as each row is left out.
+
+    `predictor` `[output, row]` is the fit in log odds or log hazards, from which the next starts.
+    """
+
+    working: Working
+    squares: Floats
+    predictor: Floats
+
+
+class Likelihood:
+    """Expands a problem's likelihood about any model."""
+
+    def __init__(self, problem: Problem) -> None:
+        n_rows, nuisance = problem.table.n_rows, nuisance_basis(problem)
+        self.target, self.groups = problem.target, problem.dependence.groups
+        weights = np.ones(n_rows) if problem.weights is None else problem.weights
+        self.weights = weights / weights.max() / np.mean(weights / weights.max())
+        self.nuisance = np.vstack([np.ones(n_rows), *(() if nuisance is None else nuisance.T)])
+        if isinstance(self.target, Quantity):
+            self.scales = Scales.of(self.target.values)
+        elif isinstance(self.target, Classes):
+            self.indicators = 1.0 * (self.target.values == np.unique(self.target.values)[:, None])
+            shares = self.indicators.mean(axis=1)
+            self.event_rate = float(np.mean(shares * (1 - shares)))
+        elif isinstance(self.target, Survival):
+            self.event_rate = float(self.target.events.mean())
+
+    def start(self) -> Expansion:
+        """The expansion about the model without columns."""
+        n_rows = len(self.weights)
+        predictor = np.zeros((1, n_rows))
+        if isinstance(self.target, Classes):
+            predictor = predictor + np.log(self.indicators @ self.weights)[:, None]
+        working = Working(predictor, np.sqrt(self.weights), self.nuisance)
+        nothing = np.empty(0, np.intp)
+        design = Design(nothing, nothing, nothing, np.empty((0, n_rows)))
+        return self.expand(Expansion(working, np.ones(n_rows), predictor), design, np.empty(0))
+
+    def expand(self, last: Expansion, design: Design, variances: Floats) -> Expansion:
+        """Fit terms whose coefficients have these `variances`. `design` is not whitened."""
+        refit = self._refit_quantity if isinstance(self.target, Quantity) else self._refit_link
+        for _ in range(N_REFITS):
+            last = refit(last, design, variances)
+        if not len(design.terms):
+            return last
+        nuisance = np.vstack([self.nuisance, _link_bends(last.working, design, variances)])
+        return replace(last, working=replace(last.working, nuisance=nuisance))
+
+    def _refit_quantity(self, last: Expansion, design: Design, variances: Floats) -> Expansion:
+        working = replace(last.working, values=self.scales.values)
+        signal, residuals, leverages = _ridge(working, design, variances)
+        left_out = residuals / (1 - leverages) / working.scale
+        best = self.scales.best(left_out)
+        values, distances = self.scales.values[[best]], np.abs(left_out[best])
+        reach = OUTLIER * max(_spread(distances), 0.01 * _spread(np.abs(working.response[best])))
+        trust = np.minimum(1, reach / np.maximum(distances, 1e-100)) ** 2
+        scale = np.sqrt(self.weights * np.maximum(trust, 1e-12))
+        errors = (values - working.with_nuisance(signal)[best]) / np.sqrt(1 - leverages) * scale
+        working = self._working(values, scale, errors, None)
+        # Sampling weights cost rows; weights that are precisions, as the residuals show, do not.
+        squares = (left_out[best] * scale) ** 2 + 1e-100
+        dispersion = working.dispersion * max(1, np.average(self.weights, weights=squares))
+        return Expansion(replace(working, dispersion=dispersion), squares, last.predictor)
+
+    def _refit_link(self, last: Expansion, design: Design, variances: Floats) -> Expansion:
+        working, to_predictor = self._linearise(last.predictor)
+        assert working.information is not None
+        signal, _, leverages = _ridge(working, design, variances, self._restraint(design, working))
+        step = to_predictor @ working.with_nuisance(signal) - last.predictor
+        step -= step.mean(axis=0) if len(step) > 1 else 0  # log odds are differences
+        predictor = last.predictor + np.clip(step, -LONGEST_STEP, LONGEST_STEP)
+        working, to_predictor = self._linearise(predictor)
+        errors = (working.values - np.linalg.pinv(to_predictor) @ predictor) * working.scale
+        squares = np.mean(errors**2, axis=0) / (1 - leverages)
+        variance = np.average(squares / self.weights, weights=working.scale**2)
+        working = replace(working, variance=float(np.clip(variance, LEAST_VARIANCE, 1)))
+        return Expansion(working, squares, predictor)
+
+    def _restraint(self, design: Design, working: Working) -> tuple[Floats, Floats]:
+        """Each feature's least prior precision, and one relative to the data's.
+
+        About a fit that separates classes, the expansion understates the evidence. About one that
+        follows a few events, it overstates it. It is most faithful on the way to either.
+        """
+        assert working.information is not None
+        squares = (design.features - design.features.mean(axis=1, keepdims=True)) ** 2
+        sums = squares.sum(axis=1)
+        least = design.by_term(sums) / working.information / WIDEST_EFFECT**2
+        n_events = sums**2 / np.sum(squares**2, axis=1) * self.event_rate
+        return np.repeat(least, design.sizes), (FEW_EVENTS / n_events) ** 2
+
+    def _linearise(self, predictor: Floats) -> tuple[Working, Floats]:
+        """Return the working problem, and the matrix from its outputs to the predictor's."""
+        if isinstance(self.target, Survival):
+            expected = _expected_events(self.target, predictor[0], self.weights)
+            gradient, mean = (self.target.events - expected)[None], expected @ self.weights
+            to_predictor = np.sqrt([[len(expected) / mean]])
+            curvature, information = expected * len(expected) / mean, float(mean)
+        else:
+            chances = softmax(predictor, axis=0)
+            gradient, weighted = self.indicators - chances, chances * self.weights
+            total = np.diag(weighted.sum(axis=1)) - weighted @ chances.T
+            sizes, directions = np.linalg.eigh(total)
+            sizes = np.maximum(sizes[1:], SMALLEST_WEIGHT)
+            to_predictor = directions[:, 1:] * np.sqrt(chances.shape[1] / sizes)
+            # All outputs share a row's weight: its mean curvature. That is exact for two classes.
+            squares = np.sum(to_predictor**2, axis=1) @ chances
+            curvature = (squares - np.sum((to_predictor.T @ chances) ** 2, axis=0)) / len(sizes)
+            information = float(sizes.mean() / 2)
+        curvature = np.maximum(curvature, SMALLEST_WEIGHT)
+        steps, scale = to_predictor.T @ gradient / curvature, np.sqrt(curvature * self.weights)
+        values = np.linalg.pinv(to_predictor) @ predictor + steps
+        working = self._working(values, scale, steps * scale, information)
+        dispersion = working.dispersion * np.average(self.weights, weights=scale**2)
+        return replace(working, dispersion=dispersion), to_predictor
+
+    def _working(
+        self, values: Floats, scale: Floats, errors: Floats, information: float | None
+    ) -> Working:
+        if self.groups is None:
+            return Working(values, scale, self.nuisance, None, information)
+        most = MOST_CORRELATION[type(self.target)]
+        intercepts = Intercepts.fit(self.groups, scale, errors, most)
+        excess = intercepts.excess(intercepts.decorrelate(errors)) if information is None else 1
+        return Working(values, scale, self.nuisance, intercepts, information, max(1, excess))
+
+
+def _ridge(
+    working: Working,
+    design: Design,
+    variances: Floats,
+    restraint: tuple[Floats, Floats] | tuple[float, float] = (0.0, 0.0),
+) -> tuple[Floats, Floats, Floats]:
+    """Return the fitted signal, the whitened residuals and each row's leverage."""
+    leverages, response = working.leverages(), working.response
+    if not len(design.sizes):
+        return np.zeros_like(response), response, np.minimum(leverages, MOST_LEVERAGE)
+    white = working.whiten(design.features)
+    gram = white @ white.T
+    lengths = np.sqrt(design.by_term(np.diag(gram) ** 2)) + 1e-12
+    precisions = np.repeat(lengths / variances, design.sizes) + restraint[1] * np.diag(gram)
+    factor = cho_factor(gram + np.diag(np.maximum(precisions, restraint[0])), lower=True)
+    coefficients = cho_solve(factor, white @ response.T).T
+    roots = solve_triangular(factor[0], np.eye(len(gram)), lower=True) @ white
+    leverages = np.minimum(leverages + np.einsum("ij,ij->j", roots, roots), MOST_LEVERAGE)
+    return coefficients @ design.features, response - coefficients @ white, leverages
+
+
+def _link_bends(working: Working, design: Design, variances: Floats) -> Floats:
+    """The square and cube of the fit, less all that its own terms can express (Tukey's test).
+
+    If effects add up on another scale than the model's, look-alikes of their products would seem
+    to matter. As nuisance, these take up that misfit and none of the evidence for the fit.
+    """
+    fit = z_scores(working.with_nuisance(_ridge(working, design, variances)[0]).T).T
+    fit = np.clip(fit[-MOST_BENT_OUTPUTS:], -3, 3)
+    bends = np.vstack([fit**2, fit**3])
+    plain = replace(working, values=bends)
+    signal, left, _ = _ridge(plain, design, np.full_like(variances, 1e6))
+    is_new = np.sum(left**2, axis=1) > 0.01 * np.sum(plain.response**2, axis=1) + 1e-6
+    return (bends - signal)[is_new]
+
+
+def _spread(distances: Floats) -> float:
+    """A standard deviation that neither outliers nor a pile of zeros can sway."""
+    usual, far = np.quantile(distances, [0.8, 0.97])
+    return float(max(usual / 1.28, far / 10) or distances.max())
+
+
+def _expected_events(target: Survival, predictor: Floats, weights: Floats) -> Floats:
+    """Breslow's cumulative hazard at each row's time, multiplied by the row's relative risk."""
+    risk = np.exp(predictor - predictor.max())
+    moment: Indices = np.unique(target.values, return_inverse=True)[1]
+    at_risk = np.cumsum(np.bincount(moment, weights * risk)[::-1])[::-1]
+    return np.cumsum(np.bincount(moment, weights * target.events) / at_risk)[moment] * risk

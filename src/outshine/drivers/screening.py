@@ -1,0 +1,138 @@
+"""Chooses the terms that the sampler is offered: those that could join a model or replace a part.
+
+The prior counts every term, offered or not, so leaving out the hopeless ones changes no odds.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices
+from outshine.core.parallel import map_threads
+from outshine.drivers.columns import Columns
+from outshine.drivers.nominees import nominate_pairs, nominate_steps, top
+from outshine.drivers.prior import Prior, ladder
+from outshine.drivers.terms import Form, Terms, distinct, make_terms
+from outshine.drivers.working import Working, principal_features
+
+HOPELESS = 10.0  # log odds against a term
+FEATURE_COST = 0.25  # log odds that each of a term's features must earn to be offered
+# A score is approximate, by about one in log odds for this much of an effect's evidence.
+SLACK = 40.0
+TASK_CELLS = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Vacancies:
+    """The places that a term could take in a model: that of each effect, and lastly a new one.
+
+    Arrays are by output. `basis` `[output, effect, row]` spans the fitted effects. In it, `own`
+    `[output, effect, vacancy]` is the direction that only the vacancy's effect covers, and
+    `heights` is the response along it. The response is in units of the noise.
+    """
+
+    basis: Floats
+    own: Floats
+    heights: Floats
+    residuals: Floats
+    variances: Floats
+
+    @classmethod
+    def of(cls, working: Working, effects: Floats) -> "Vacancies":
+        """`effects` is `[output, effect, row]`, whitened."""
+        n_effects, response = effects.shape[1], working.response[:, :, None]
+        effects = effects / (np.linalg.norm(effects, axis=2, keepdims=True) + 1e-100)
+        gram = effects @ effects.transpose(0, 2, 1) + 1e-6 * np.eye(n_effects)
+        inverse = np.linalg.inv(np.linalg.cholesky(gram))
+        basis = inverse @ effects
+        own = np.pad(inverse / np.linalg.norm(inverse, axis=1)[:, None], ((0, 0), (0, 0), (0, 1)))
+        along = basis @ response
+        residuals = (response - basis.transpose(0, 2, 1) @ along)[:, :, 0]
+        spread = np.sqrt(working.noise(residuals, n_effects))
+        heights = (along * own).sum(axis=1) / spread
+        variances = np.maximum(np.mean(heights**2, axis=0), 2 * ladder(working)[0])
+        return cls(basis, own, heights, residuals / spread, variances)
+
+    def partial_residuals(self) -> Floats:
+        """`[output, vacancy, row]`: what the model leaves without each effect."""
+        own = (self.own * self.heights[:, None]).transpose(0, 2, 1)
+        return self.residuals[:, None] + own @ self.basis
+
+    def evidence(self, columns: Columns, terms: Terms, working: Working) -> tuple[Floats, Indices]:
+        """Each term's log Bayes factor in each vacancy, and its number of features.
+
+        The other effects keep their shapes, and a term's features count as independent given them.
+        """
+        evidence = np.zeros((len(terms), len(self.variances)), np.float32)
+        sizes = np.zeros(len(terms), np.intp)
+        probes = np.float32(np.concatenate([self.basis, self.residuals[:, None]], axis=1))
+        by_output = list(zip(probes, np.float32(self.own), np.float32(self.heights), strict=True))
+        for batch, features, squares in principal_features(columns, terms, working):
+            sizes[batch] = np.count_nonzero(squares, axis=1)
+            for probe, own, heights in by_output:
+                products = features.reshape(-1, columns.n_rows) @ probe.T
+                along, freed = products[:, :-1], products[:, :-1] @ own
+                left = np.maximum(squares.ravel() - np.sum(along**2, axis=1), 0)
+                gain = 1 + (left[:, None] + freed**2) * np.float32(self.variances)
+                fit = (products[:, -1:] + freed * heights) ** 2 * np.float32(self.variances) / gain
+                evidence[batch] += (fit - np.log(gain)).reshape(*squares.shape, -1).sum(axis=1) / 2
+        return evidence, sizes
+
+
+def screen(
+    columns: Columns,
+    mains: Terms,
+    working: Working,
+    prior: Prior,
+    model: Terms,
+    effects: Floats,
+    n_features: int,
+    n_jobs: int | None,
+) -> tuple[Terms, Floats]:
+    """Return promising terms with about `n_features` features in all, and their rough log odds."""
+    vacancies = Vacancies.of(working, effects)
+    parts = np.array_split(mains, 1 + len(mains) * columns.n_rows // TASK_CELLS)
+    scored = map_threads(lambda part: vacancies.evidence(columns, part, working), parts, n_jobs)
+    by_column = np.full((len(columns.unit), len(vacancies.variances)), -np.inf, np.float32)
+    np.maximum.at(by_column, mains["first"], np.concatenate([each for each, _ in scored]))
+
+    scores = working.scores(vacancies.partial_residuals())
+    graded = np.flatnonzero((columns.n_values > 3) & (columns.n_levels == 0))
+    nominees = np.concatenate([
+        model,
+        nominate_steps(columns, graded, by_column[graded], scores, working.scale**2),
+        make_terms(Form.WIGGLE, graded[top(by_column[graded].T, 2).ravel()]),
+        nominate_pairs(columns, model, by_column, scores, working.scale**2),
+    ])  # fmt: skip
+    nominees = nominees[distinct(nominees)]
+    scored.append(vacancies.evidence(columns, nominees, working))
+    terms = np.concatenate([mains, nominees])
+    evidence, sizes = (np.concatenate(each) for each in zip(*scored, strict=True))
+
+    odds = evidence + _log_priors(prior, terms, model)
+    best = np.append(np.maximum(odds[:, :-1].max(axis=0), 0), 0)
+    promise = np.max((odds - best) / (1 + best / SLACK), axis=1)
+    order = np.argsort(FEATURE_COST * sizes - promise, kind="stable")
+    is_line = terms["form"][order] == Form.LINE
+    # Lines cost little, and several together can mimic any one effect.
+    is_kept = (sizes[order] > 0) & ((promise[order] > -HOPELESS) | is_line)
+    order = order[is_kept]
+    order = order[np.cumsum(sizes[order]) <= n_features]
+    return terms[order], promise[order]
+
+
+def _log_priors(prior: Prior, terms: Terms, model: Terms) -> Floats:
+    """`[term, vacancy]`: a unit costs nothing more if the rest of the model uses it."""
+    used = prior.units(model)
+    in_use, places = np.unique(used, return_inverse=True)
+    uses = np.zeros((len(in_use) + 1, len(model) + 1))
+    np.add.at(uses, (places.reshape(-1, 2), np.arange(len(model))[:, None]), 1)
+    is_new = np.float32(uses.sum(axis=1, keepdims=True) == uses)
+    place_of = np.full(len(prior.unit) + 1, len(in_use))
+    place_of[in_use] = np.arange(len(in_use))
+    first, second = prior.units(terms).T
+    n_new = is_new[place_of[first]] + is_new[place_of[second]] * (second >= 0)[:, None]
+    n_used = int(np.sum(in_use >= 0))
+    own = prior.log_weights(terms) + np.log(prior.form_shares(model)[terms["form"]])
+    own -= (second >= 0) * np.log(max(n_used, 2))
+    return np.float32(own)[:, None] + n_new * np.float32(prior.unit_odds(n_used))

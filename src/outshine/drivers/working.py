@@ -1,0 +1,148 @@
+"""The target as weighted least squares, and terms in the space where its noise is white."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from outshine.core.arrays import Floats, Indices
+from outshine.drivers.columns import Columns, Singles
+from outshine.drivers.groups import Intercepts, Rows
+from outshine.drivers.terms import Terms, expand
+
+SMALLEST_SHARE = 1e-3  # a term's directions with less of its variance are left out
+# Features have a variance near 1. A term with less than this left is part of the nuisance.
+SMALLEST_VARIANCE = 1e-6
+# This share of a quantity's variance always counts as noise, so an exact formula has an answer.
+NOISE_FLOOR = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Working:
+    """`values` `[output, row]` are a signal, plus `nuisance` terms, plus noise over `scale`.
+
+    `information` is what all rows tell about one log odds or log hazard, and the noise then has
+    this `variance`. For a quantity it is None, and the variance is unknown. `dispersion` is how
+    many times less the rows tell than that, as under unequal weights.
+    """
+
+    values: Floats
+    scale: Floats
+    nuisance: Floats
+    intercepts: Intercepts | None = None
+    information: float | None = None
+    dispersion: float = 1.0
+    variance: float = 1.0
+
+    @cached_property
+    def response(self) -> Floats:
+        return self.whiten(self.values)
+
+    @property
+    def n_free(self) -> int:
+        return len(self.scale) - len(self._nuisance_bases[0])
+
+    def whiten(self, values: Rows) -> Rows:
+        """Weight the rows, decorrelate them, and take out what the nuisance explains."""
+        basis = self._nuisance_bases[0].astype(values.dtype, copy=False)
+        flat = self._decorrelate(values * self.scale.astype(values.dtype)).reshape(
+            -1, len(self.scale)
+        )
+        flat -= np.dot(flat @ basis.T, basis)
+        return flat.reshape(values.shape)
+
+    def scores(self, residuals: Floats) -> Floats:
+        """Return what has the same products with features as `residuals` has with them whitened."""
+        return self._decorrelate(residuals) * self.scale
+
+    def with_nuisance(self, signal: Floats) -> Floats:
+        """Add the nuisance's best fit to what `signal` leaves."""
+        whitened, plain = self._nuisance_bases
+        return signal + self._decorrelate((self.values - signal) * self.scale) @ whitened.T @ plain
+
+    def noise(self, residuals: Floats, n_fitted: int) -> float:
+        """The variance against which an effect's sum of squares is judged."""
+        if self.information is not None:
+            return self.dispersion * self.variance
+        squares = np.sum(residuals**2) + NOISE_FLOOR * np.sum(self.response**2) + 1e-100
+        return float(self.dispersion * squares / max(self.n_free - n_fitted, 1))
+
+    def leverages(self) -> Floats:
+        return np.sum(self._nuisance_bases[0] ** 2, axis=0)
+
+    def _decorrelate(self, values: Rows) -> Rows:
+        return values if self.intercepts is None else self.intercepts.decorrelate(values)
+
+    @cached_property
+    def _nuisance_bases(self) -> tuple[Floats, Floats]:
+        """An orthonormal basis of the whitened nuisance, and the same before whitening."""
+        weighted = self._decorrelate(self.nuisance * self.scale)
+        variances, directions = np.linalg.eigh(weighted @ weighted.T)
+        kept = variances > 1e-11 * variances[-1]
+        rotation = (directions[:, kept] / np.sqrt(variances[kept])).T
+        return rotation @ weighted, rotation @ self.nuisance
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Terms and their features `[feature, row]`, `sizes` of them to a term.
+
+    `positions` says which of the terms asked for these are: one with no variance is left out.
+    """
+
+    terms: Terms
+    positions: Indices
+    sizes: Indices
+    features: Floats
+
+    @property
+    def starts(self) -> Indices:
+        return np.cumsum(self.sizes) - self.sizes
+
+    def by_term(self, values: Floats, axis: int = 0) -> Floats:
+        """Sum over each term's features."""
+        return np.add.reduceat(values, self.starts, axis=axis)
+
+
+def principal_features(
+    columns: Columns, terms: Terms, working: Working, *, whitened: bool = True
+) -> Iterator[tuple[Indices, Singles, Singles]]:
+    """Yield positions in `terms`, features `[term, feature, row]` and their sums of squares.
+
+    Whitened, a term's features are orthogonal, and their sums of squares form a vector of length 1.
+    """
+    smallest = SMALLEST_VARIANCE * np.sum(working.scale**2)
+    for batch, plain in expand(columns, terms):
+        white = working.whiten(plain)
+        squares, directions = np.linalg.eigh(white @ white.transpose(0, 2, 1))
+        length = np.linalg.norm(squares, axis=1, keepdims=True)
+        length[length < smallest] = np.inf
+        squares /= length
+        squares[squares < SMALLEST_SHARE] = 0
+        rotation = directions.transpose(0, 2, 1) * ((squares > 0) / np.sqrt(length))[:, :, None]
+        features = white if whitened else plain
+        yield batch, rotation * features if squares.shape[1] == 1 else rotation @ features, squares
+
+
+def make_design(
+    columns: Columns, terms: Terms, working: Working, *, whitened: bool = True
+) -> Design:
+    positions, sizes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
+    blocks = [np.empty((0, columns.n_rows), np.float32)]
+    for batch, features, squares in principal_features(columns, terms, working, whitened=whitened):
+        size = np.count_nonzero(squares, axis=1)
+        positions.append(batch[size > 0])
+        sizes.append(size[size > 0])
+        blocks.append(features[squares > 0])
+    kept = np.concatenate(positions)
+    return Design(terms[kept], kept, np.concatenate(sizes), np.concatenate(blocks, dtype=float))
+
+
+def fitted_effects(model: Design, variances: Floats, working: Working) -> Floats:
+    """`[output, term, row]`: the whitened effects of terms with these prior variances."""
+    features = model.features
+    gram = features @ features.T + np.diag(np.repeat(1 / variances, model.sizes))
+    coefficients = np.linalg.solve(gram, features @ working.response.T).T
+    of_term = np.repeat(np.eye(len(model.sizes)), model.sizes, axis=1)
+    return (coefficients[:, None] * of_term) @ features
