@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from outshine.core.errors import InputError
-from outshine.io import parquet
+from outshine.io import parquet, summaries
 from outshine.io.tables import open_table
 
 
@@ -46,6 +46,7 @@ def test_opening_reads_only_columns_that_may_hold_a_sentinel(on_disk, monkeypatc
         return read(store, rows, columns)
 
     monkeypatch.setattr(parquet.ParquetStore, "read", spy)
+    monkeypatch.setattr(summaries, "MAX_COLUMNS", 0)
     open_table(on_disk[0])
     assert seen == ["c", "d"]
 

@@ -67,3 +67,26 @@ def test_ctrl_c_between_renames_never_mixes_old_and_new(tmp_path, monkeypatch):
     finally:
         signal.signal(signal.SIGINT, before)
     assert contents(tmp_path) == {"a": b"new", "b": b"new"}
+
+
+@pytest.mark.parametrize("locked", "abc")
+def test_a_locked_output_leaves_all_as_they_were(tmp_path, monkeypatch, locked):
+    before = dict.fromkeys({"b", "stale", locked}, b"old")
+    write_files({tmp_path / name: content for name, content in before.items()})
+    rename = Path.replace
+
+    def refusing(draft, path):
+        if path.name == locked:
+            raise PermissionError(13, "Access is denied")
+        rename(draft, path)
+
+    monkeypatch.setattr(Path, "replace", refusing)
+    with pytest.raises(InputError, match=f"{locked}: Access is denied. Close any program"):
+        write_files({tmp_path / "stale": None, **{tmp_path / name: "new" for name in "abc"}})
+    assert contents(tmp_path) == before
+
+
+def test_none_removes_a_file(tmp_path):
+    write_files({tmp_path / "a": "old"})
+    write_files({tmp_path / "a": None, tmp_path / "absent": None, tmp_path / "b": "new"})
+    assert contents(tmp_path) == {"b": b"new"}

@@ -1,6 +1,7 @@
 """Any container becomes a `Table` here, and nowhere else."""
 
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -17,20 +18,44 @@ from sklearn.utils import check_array
 
 from outshine.core.arrays import Floats
 from outshine.core.errors import InputError, listed
+from outshine.core.findings import Finding
 from outshine.data.cells.dates import since_1970
+from outshine.data.cells.gaps import with_gaps
 from outshine.data.cells.reader import EXACT_INTEGERS, CellReader
+from outshine.data.cells.sentinels import find_sentinels
 from outshine.data.table import Column, SparseStore, Table
 
 FRAME_NAME = "the data frame"
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _TEXT = ("string", "bytes", "mixed", "mixed-integer", "time", "period", "unknown-array")
+_TEXT += ("date", "datetime")  # Python's own, whose years pandas 2 cannot all hold
+MAX_FINDINGS_OF_A_KIND = 10
 
 
-def as_table(X: Any, reader: CellReader | None = None) -> Table:
-    """Validate an array, a sparse matrix or a data frame. The caller's data is never changed."""
+class TableWarning(UserWarning):
+    """Some cells or rows were not taken at face value."""
+
+
+def as_table(X: Any) -> Table:
+    """Validate an array, a sparse matrix or a data frame. The caller's data is never changed.
+
+    A frame is read as `select` reads it, with a `TableWarning` for each finding.
+    """
     if isinstance(X, Table):
         return X
-    reader = reader or CellReader()
+    reader = CellReader()
+    table = read_container(X, reader)
+    if nw.dependencies.is_into_dataframe(X):
+        numeric = np.array([column.kind == "number" for column in table.columns])
+        masks, noticed = find_sentinels(table, numeric)
+        table = with_gaps(table, masks)
+        reader.findings += [finding for finding in noticed if finding.kind == "sentinel"]
+    for finding in condensed(reader.findings):
+        warnings.warn(finding.message, TableWarning, stacklevel=4)
+    return table
+
+
+def read_container(X: Any, reader: CellReader) -> Table:
     if (frame := as_pandas(X)) is None:
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
             X = np.array(X, dtype=object)  # NumPy would spell NaN as text
@@ -44,14 +69,14 @@ def as_table(X: Any, reader: CellReader | None = None) -> Table:
             "x"
         )
     names = name_columns(frame.columns.tolist(), len(frame), FRAME_NAME)
-    reader.find_categorical(names)
     return frame_table(frame, names, reader)
 
 
 def frame_table(frame: pd.DataFrame, names: Sequence[str], reader: CellReader) -> Table:
     """Plain numeric columns go over in one piece, and without a copy if they are all there is."""
     kinds = np.array([kind.kind if isinstance(kind, np.dtype) else "O" for kind in frame.dtypes])
-    plain = np.isin(kinds, list("biuf")) & [name not in reader.categorical for name in names]
+    texts = reader.find_text_columns(names)
+    plain = np.isin(kinds, list("biuf")) & [name not in texts for name in names]
     if len(whole := np.flatnonzero(np.isin(kinds, list("iu")))):
         integers = frame.iloc[:, whole]
         largest = np.maximum(integers.max().to_numpy(float), -integers.min().to_numpy(float))
@@ -149,8 +174,23 @@ def _spelled(value: object) -> str:
 def _read_column(name: str, series: pd.Series, reader: CellReader) -> tuple[Column, Floats]:
     if name in reader.categorical or isinstance(series.dtype, pd.CategoricalDtype):
         return reader.category(name, as_text(series))
-    if (content := types.infer_dtype(series, skipna=True)) not in _TEXT:
+    content = types.infer_dtype(series, skipna=True)
+    if content not in _TEXT and name not in reader.texts:
         column, values = read_series(name, series)
+        if column.kind == "date":
+            return reader.dates(name, values)
         if content not in ("integer", "decimal") or not np.any(np.abs(values) >= EXACT_INTEGERS):
             return column, values
     return reader.read(name, as_text(series))
+
+
+def condensed(findings: list[Finding]) -> list[Finding]:
+    """A descriptor file can have stray words in hundreds of columns: name the rest together."""
+    kept = []
+    for kind in dict.fromkeys(finding.kind for finding in findings):
+        alike = [finding for finding in findings if finding.kind == kind]
+        kept += alike[:MAX_FINDINGS_OF_A_KIND]
+        if rest := [finding.column for finding in alike[MAX_FINDINGS_OF_A_KIND:]]:
+            message = f"The same ({kind.replace('-', ' ')}) holds for {listed(rest)}."
+            kept.append(Finding(kind, None, message))
+    return kept

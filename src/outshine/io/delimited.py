@@ -14,14 +14,18 @@ import chardetng_py
 import clevercsv
 
 from outshine.core.errors import InputError
+from outshine.core.findings import Finding
 from outshine.io import limits
+from outshine.io.formats import check_delimited
 
 Row: TypeAlias = tuple[int, list[str]]
 
-SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,| "
 # The detectors are slow, so they see only so many lines, and so much of each.
 SAMPLE_LINES = 60
-SAMPLE_WIDTH = 2000
+SAMPLE_WIDTH = 1000
+# On the web these names stand for the wider Windows code pages, but not in Python.
+_PYTHON_NAMES = {"Shift_JIS": "cp932", "EUC-KR": "cp949", "Big5": "cp950"}
 
 
 class DelimitedFile:
@@ -31,14 +35,25 @@ class DelimitedFile:
         limits.check_file(path, limits.MAX_TEXT_BYTES)
         self.path = path
         self.encoding = encoding or self._guess_encoding()
-        lines = islice(filter(str.strip, self._lines()), SAMPLE_LINES)
-        sample = "\n".join(line[:SAMPLE_WIDTH].rstrip("\r\n") for line in lines)
+        self.findings: list[Finding] = []
+        if encoding is None and self.encoding.lower() not in ("utf-8", "utf-16"):
+            message = (
+                f"{path.name} is not UTF-8, and was read as {self.encoding}. If names or labels "
+                "look garbled, name the encoding with --encoding, or save the file as UTF-8."
+            )
+            self.findings.append(Finding("encoding", None, message))
+        # The lines of a GEO series matrix that start with "!" describe the study.
+        self._comments = ("!",) if next(self._lines(), "").startswith("!") else ()
+        lines = (line[:SAMPLE_WIDTH].rstrip("\r\n") for line in self._table_lines() if line.strip())
+        first = list(islice(lines, SAMPLE_LINES))
+        check_delimited(path.name, "\n".join(first))
+        sample = "\n".join(line for line in first if not line.startswith(("# ", "##")))
         dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
         self.separator: str = (dialect and dialect.delimiter) or ","
-        self._spaced = f'{self.separator} "' in sample
+        self._spaced = self.separator == " " or f'{self.separator} "' in sample
 
     def __iter__(self) -> Iterator[Row]:
-        lines, again = tee(self._lines())
+        lines, again = tee(self._table_lines())
         reader, number = self._reader(lines), 1
         try:
             for cells in reader:
@@ -58,6 +73,9 @@ class DelimitedFile:
         return csv.reader(
             lines, delimiter=self.separator, skipinitialspace=self._spaced, strict=strict
         )
+
+    def _table_lines(self) -> Iterator[str]:
+        return ("\n" if line.startswith(self._comments) else line for line in self._lines())
 
     def _lines(self, encoding: str | None = None) -> Iterator[str]:
         name, size = self.path.name, 0
@@ -87,4 +105,5 @@ class DelimitedFile:
             return "utf-16"
         # Unprompted, the detector takes "µM" for Chinese. The Turkish code page that this domain
         # favours agrees with the Western one on all but a few Icelandic letters.
-        return chardetng_py.detect(sample, allow_utf8=True, tld=b"tr")
+        guess = chardetng_py.detect(sample, allow_utf8=True, tld=b"tr")
+        return _PYTHON_NAMES.get(guess, guess)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -19,12 +18,23 @@ from outshine.data.cells.numerals import Notation, matches, table_notation
 from outshine.data.convert import name_columns
 from outshine.io import limits
 from outshine.io.delimited import DelimitedFile, Row
-from outshine.io.header import check_header, clean_name, find_header, is_number, is_units_row
+from outshine.io.formats import file_format as file_format
+from outshine.io.header import (
+    check_header,
+    clean_name,
+    find_header,
+    is_names_row,
+    is_note,
+    is_number,
+    is_units_row,
+)
 from outshine.io.workbook import Sheet
 from outshine.results.reading import Reading
 
 CHUNK_CELLS = 2**19
 SAMPLE_ROWS = 200
+MAX_NOTES = 20
+VOTING_CELLS = 100_000  # those that settle the decimal mark
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
 
 
@@ -45,23 +55,38 @@ class Grid:
     """A file's header and the rows below it. `header` is "" for unnamed columns and padding."""
 
     def __init__(self, path: Path, reading: Reading) -> None:
-        self.name, self.findings = path.name, list[Finding]()
+        self.name = path.name
         self.rows: Sheet | DelimitedFile
         if file_format(path, reading.sheet) == "workbook":
             self.rows = Sheet(path, reading.sheet, reading.decimal)
-            self.findings += self.rows.findings
         else:
             self.rows = DelimitedFile(path, reading.encoding)
-        self.separator = self.rows.separator
+        self.separator, self.findings = self.rows.separator, self.rows.findings
         self.line_word = "line" if self.separator else "row"
         self._find_header(self._sample())
+
+    def skip_units(self, targets: Sequence[str] = ()) -> None:
+        """Leave out a row of units below the header, and refuse a second row of names."""
+        (line, second), *rest = self.first_rows
+        below = [cells for _, cells in rest[:9] if len(cells) == len(second)]
+        lacking = {name.casefold() for name in targets} - {name.casefold() for name in self.header}
+        for other, cells in [*self._titles, (line, second)][::-1]:
+            is_wordy = len(cells) == len(self.header) and not any(map(is_number, cells))
+            if is_wordy and lacking & {cell.casefold() for cell in cells}:
+                raise self._two_headers(other)
+        if is_units_row(second, below):
+            self.first_line = rest[0][0]
+            message = f"Skipped line {line}, which holds units and no numbers."
+            self.findings.append(Finding("units", None, message))
+        elif is_names_row(second, below):
+            raise self._two_headers(line)
 
     def chunks(self) -> Iterator[Chunk]:
         """Read the rows that are not blank, from the start."""
         width = len(self.header)
         max_cells = limits.MAX_TEXT_CELLS if self.separator else limits.MAX_WORKBOOK_CELLS
         # Joined rows convert far faster than single cells.
-        rows, n_rows = ((line, "\0".join(cells)) for line, cells in self._body()), 0
+        rows, n_rows = ((line, "\0".join(cells)) for line, cells in self.body()), 0
         while batch := list(islice(rows, max(16, CHUNK_CELLS // width))):
             lines, joined = zip(*batch, strict=True)
             n_rows += len(lines)
@@ -75,7 +100,12 @@ class Grid:
 
     @cached_property
     def notation(self) -> Notation:
-        return table_notation(pc.utf8_trim_whitespace(next(self.chunks()).cells), self.separator)
+        cells = [
+            cell
+            for _, row in islice(self.body(), VOTING_CELLS // len(self.header) + 1)
+            for cell in row
+        ]
+        return table_notation(pc.utf8_trim_whitespace(pa.array(cells)), self.separator)
 
     def positions(self, filled: Sequence[int] | None = None) -> dict[str, int]:
         """Name the columns and say where each is. One with no name and no cell is padding."""
@@ -93,7 +123,7 @@ class Grid:
             limits.check_shape(self.name, max(1, line // 2), len(cells), limits.MAX_PARQUET_CELLS)
             if any(map(str.strip, cells)):
                 sample.append((line, [cell.strip() for cell in cells]))
-            if len(sample) >= min(SAMPLE_ROWS, max(8, CHUNK_CELLS // max(1, len(cells)))):
+            if len(sample) >= min(SAMPLE_ROWS, max(16, CHUNK_CELLS // max(1, len(cells)))):
                 break
         if not sample:
             raise InputError(f"{self.name} is empty.")
@@ -108,34 +138,64 @@ class Grid:
         one_longer = all(len(cells) == len(header) + 1 and cells[0] for cells in body)
         if one_longer and any(cells[-1] for cells in body):
             header.insert(0, "")  # R writes no name for the row names
-        check_header(self.name, line, header)
         self.header, self.header_line, self.first_line = header, line, line + 1
+        self._titles, self.first_rows = sample[:at], sample[at + 1 :]
+        named = [name for name in header if name]
+        if len(set(named)) < len(named):
+            if is_names_row(body[0], [cells for cells in body[1:10] if len(cells) == len(body[0])]):
+                raise self._two_headers(sample[at + 1][0])
+            if at and sum(map(bool, sample[at - 1][1])) > 1:
+                raise self._two_headers(sample[at - 1][0])
+        check_header(self.name, line, header)
         if at:
             message = f"Took line {line} as the header, and skipped the titles above it."
             self.findings.append(Finding("title", None, message))
-        if is_units_row(body[0], [cells for cells in body[1:10] if len(cells) == len(body[0])]):
-            self.first_line = sample[at + 2][0]
-            message = f"Skipped line {sample[at + 1][0]}, which holds units and no numbers."
-            self.findings.append(Finding("units", None, message))
 
-    def _body(self) -> Iterator[Row]:
-        width = len(self.header)
-        named = [j for j, name in enumerate(self.header) if name]
-        last = named[-1]
+    def body(self) -> Iterator[Row]:
+        """Yield the table's rows, each as wide as the header. Notes below them are left out."""
+        notes: list[Row] = []
+        has_rows = False
         for line, cells in self.rows:
             if line < self.first_line or not any(map(str.strip, cells)):
                 continue
-            if len(cells) != width:
-                if len(cells) <= last or any(map(str.strip, cells[width:])):
-                    raise self._ragged(line, len(cells))
-                cells = cells[:width] + [""] * (width - len(cells))
-            repeats = cells[last].strip() == self.header[last] and not is_number(self.header[last])
-            if repeats and all(clean_name(cells[j]) == self.header[j] for j in named):
+            if has_rows and len(notes) < MAX_NOTES and is_note(cells, self._n_needed):
+                notes.append((line, cells))
+                continue
+            while notes:  # rows follow, so these were rows too
+                yield self._checked(*notes.pop(0))
+            has_rows = True
+            yield self._checked(line, cells)
+        if notes:
+            message = f"Left out the note below the table, from line {notes[0][0]}."
+            if (finding := Finding("note", None, message)) not in self.findings:
+                self.findings.append(finding)
+
+    @cached_property
+    def _n_needed(self) -> int:
+        """The number of cells out to the last named column."""
+        return max(j for j, name in enumerate(self.header, 1) if name)
+
+    def _checked(self, line: int, cells: list[str]) -> Row:
+        width, last = len(self.header), self._n_needed - 1
+        if len(cells) != width:
+            if len(cells) <= last or any(map(str.strip, cells[width:])):
+                raise self._ragged(line, len(cells))
+            cells = cells[:width] + [""] * (width - len(cells))
+        if cells[last].strip() == self.header[last] and not is_number(self.header[last]):
+            pairs = zip(cells, self.header, strict=True)
+            if all(clean_name(cell) == name for cell, name in pairs if name):
                 raise InputError(
                     f"Line {line} of {self.name} repeats the header, as when files are pasted "
                     "together. Delete that line."
                 )
-            yield line, cells
+        return line, cells
+
+    def _two_headers(self, other: int) -> InputError:
+        first, second = sorted((self.header_line, other))
+        return InputError(
+            f"{self.name} has two header rows (lines {first} and {second}). Keep one, with a "
+            "different name for each column."
+        )
 
     def _ragged(self, line: int, n_cells: int) -> InputError:
         cure = (
@@ -148,19 +208,6 @@ class Grid:
             f"Line {line} of {self.name} has {cells}, but the header (line "
             f"{self.header_line}) has {len(self.header):,}. {cure}"
         )
-
-
-def file_format(path: Path, sheet: str | int | None) -> Literal["parquet", "workbook", "text"]:
-    """Go by a file's first bytes, as exports are often misnamed."""
-    limits.check_file(path, limits.MAX_PARQUET_BYTES)
-    with path.open("rb") as file:
-        start = file.read(5)
-    if start[:4] in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return "workbook"
-    if sheet is not None:
-        raise InputError(f"{path.name} is not a workbook, so it has no sheet {sheet!r}. Name none.")
-    is_parquet = start == b"PAR1\x15" or path.suffix.lower() in (".parquet", ".pq")
-    return "parquet" if is_parquet else "text"
 
 
 def gather(picked: Sequence[pa.Array], n_columns: int) -> Iterator[pa.Array]:

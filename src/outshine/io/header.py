@@ -12,6 +12,7 @@ from outshine.data.cells.gaps import MISSING
 from outshine.io.delimited import Row
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_PROSE = re.compile(r"^[#*]|:( |$)|\uff1a|\S+ \S+ \S+")
 _BRACKETED = re.compile(r"[(\[][^+]*[)\]]")
 
 
@@ -80,6 +81,28 @@ def is_units_row(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
         elif not _BRACKETED.fullmatch(cell):
             return False
     return n_units > 0 and len(cells) > 1
+
+
+def is_names_row(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether a row holds words, not all alike, over every column of numbers."""
+    over_numbers = [
+        cell for j, cell in enumerate(cells) if 2 * sum(is_number(r[j]) for r in below) > len(below)
+    ]
+    wordy = all(cell[:1].isalpha() and cell not in MISSING for cell in over_numbers)
+    return wordy and len(set(over_numbers)) > 1
+
+
+def is_note(cells: Sequence[str], width: int) -> bool:
+    """Whether a row below a table this wide is a remark, and not a row with gaps."""
+    if len(cells) >= width and (width < 3 or (cells[width - 1] and cells[width - 2])):
+        return False
+    filled = [cell for cell in map(str.strip, cells) if cell]
+    if width < 2 or any(map(is_number, filled)):
+        return False
+    is_prose = _PROSE.search(filled[0]) is not None
+    if len(cells) < width:
+        return len(cells) == 1 or (is_prose and 2 * len(cells) <= width)
+    return is_prose and len(filled) == 1
 
 
 def clean_name(cell: str) -> str:

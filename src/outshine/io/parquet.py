@@ -2,56 +2,101 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError
 from outshine.data.cells.reader import EXACT_INTEGERS, CellReader
+from outshine.data.cells.sentinels import could_be_sentinel
 from outshine.data.convert import frame_table, name_columns
 from outshine.data.table import Column, Table
 from outshine.io import limits
-from outshine.io.sentinels import could_be_sentinel
+from outshine.io.formats import parquet_parts
+from outshine.io.source_table import SourceTable
 
 IN_MEMORY_CELLS = 2**25
 READ_CELLS = 2**22
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One file. `constants` are the columns that its folders' names give, as in year=2024."""
+
+    path: Path
+    stamp: tuple[int, int]
+    metadata: pq.FileMetaData
+    constants: dict[str, str]
 
 
 class ParquetStore:
-    """Each read opens the file anew, so that threads and other processes can share a store."""
+    """Each read opens the files anew, so that threads and other processes can share a store."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.stamp = path.resolve(), _stamp(path)
-        with self._open(None) as file:
-            self.metadata, self.schema = file.metadata, file.schema_arrow
-        self.n_rows, self.fields = self.metadata.num_rows, self.schema.names
-        limits.check_shape(path.name, self.n_rows, len(self.fields), limits.MAX_PARQUET_CELLS)
-        self.names = name_columns(self.fields, self.n_rows, path.name)
+        self.name, self.parts = path.name, list[_Part]()
+        for part in parquet_parts(path) or [path]:
+            with self._open(part) as file:
+                schema, metadata = file.schema_arrow, file.metadata
+            folders = (name.split("=", 1) for name in part.relative_to(path).parts[:-1])
+            constants = {unquote(k): unquote(v) for k, v in folders if k not in schema.names}
+            self.parts.append(_Part(part.resolve(), _stamp(part), metadata, constants))
+            fields = [*schema.names, *constants]
+            types = [*schema.types, *[pa.string()] * len(constants)]
+            if len(self.parts) > 1 and (fields, types) != (self.fields, self.types):
+                raise InputError(
+                    f"{part.name} has other columns than the first part in {path.name}. "
+                    "Give one file, or a folder with the parts of one table."
+                )
+            self.fields: list[str] = fields
+            self.types: list[pa.DataType] = types
+        self.index = (schema.pandas_metadata or {}).get("index_columns", [])
+        limits.check_bytes(self.name, sum(p.stamp[0] for p in self.parts), limits.MAX_PARQUET_BYTES)
+        self.n_rows = sum(part.metadata.num_rows for part in self.parts)
+        limits.check_shape(self.name, self.n_rows, len(fields), limits.MAX_PARQUET_CELLS)
+        self.names = name_columns(fields, self.n_rows, self.name)
 
     def read(self, rows: Indices | None, columns: Indices) -> Floats:
         block = np.empty((self.n_rows if rows is None else len(rows), len(columns)), order="F")
-        step = max(1, READ_CELLS // self.n_rows)
-        with self._open(self.metadata) as file:
-            for start in range(0, len(columns), step):
-                fields = [self.fields[j] for j in columns[start : start + step]]
-                part = file.read(list(dict.fromkeys(fields)), use_threads=False)
-                for k, field in enumerate(fields, start):
-                    values = part[field].cast(pa.float64(), safe=False).to_numpy()
-                    block[:, k] = values if rows is None else values[rows]
+        fields, start = [self.fields[j] for j in columns], 0
+        for part in self.parts:
+            with self._open(part.path, part) as file:
+                for group in range(file.num_row_groups):
+                    stop = start + part.metadata.row_group(group).num_rows
+                    if rows is None:
+                        _copy_group(file, group, fields, slice(None), block, slice(start, stop))
+                    elif len(places := np.flatnonzero((rows >= start) & (rows < stop))):
+                        _copy_group(file, group, fields, rows[places] - start, block, places)
+                    start = stop
         return block
 
     def load(self, columns: Sequence[int]) -> pa.Table:
         """Return whole columns as they are typed, unless they are too large for that."""
         fields = dict.fromkeys(self.fields[j] for j in columns)
-        part = f"The part of {self.path.name} that must be loaded whole"
-        limits.check_shape(part, self.n_rows, len(fields), limits.MAX_TEXT_CELLS)
+        whole = f"The part of {self.name} that must be loaded whole"
+        limits.check_shape(whole, self.n_rows, len(fields), limits.MAX_TEXT_CELLS)
         size = sum(c.total_uncompressed_size for c in self._chunks() if c.path_in_schema in fields)
-        limits.check_bytes(part, size, limits.MAX_TEXT_BYTES)
-        with self._open(self.metadata) as file:
-            return file.read(list(fields)).select(list(fields))
+        limits.check_bytes(whole, size, limits.MAX_TEXT_BYTES)
+        pieces = []
+        for part in self.parts:
+            with self._open(part.path, part) as file:
+                piece = file.read([field for field in fields if field not in part.constants])
+            for field, value in part.constants.items():
+                constant = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
+                piece = piece.append_column(field, pa.repeat(constant, part.metadata.num_rows))
+            pieces.append(piece.select(list(fields)))
+        return pa.concat_tables(pieces, promote_options="default")
+
+    def frame(self, width: int | None = None) -> pd.DataFrame:
+        """Load the first columns, or all. Row names, which pandas saves last, come first."""
+        order = sorted(range(len(self.fields)), key=lambda j: self.fields[j] not in self.index)
+        return _to_pandas(self.load(order[:width]))
 
     def ranges(self) -> tuple[Floats, Floats]:
         """Return each numeric column's least and greatest value, or NaN where they are omitted."""
@@ -69,38 +114,69 @@ class ParquetStore:
         return low, high
 
     def _chunks(self) -> Iterator[pq.ColumnChunkMetaData]:
-        for group in map(self.metadata.row_group, range(self.metadata.num_row_groups)):
-            yield from map(group.column, range(group.num_columns))
+        for metadata in (part.metadata for part in self.parts):
+            for group in map(metadata.row_group, range(metadata.num_row_groups)):
+                yield from map(group.column, range(group.num_columns))
 
     @contextmanager
-    def _open(self, metadata: pq.FileMetaData) -> Iterator[pq.ParquetFile]:
+    def _open(self, path: Path, known: _Part | None = None) -> Iterator[pq.ParquetFile]:
         try:
-            if _stamp(self.path) != self.stamp:
-                raise InputError(f"{self.path.name} changed while it was in use. Run again.")
-            with pq.ParquetFile(self.path, metadata=metadata, pre_buffer=False) as file:
+            if known and _stamp(path) != known.stamp:
+                raise InputError(f"{self.name} changed while it was in use. Run again.")
+            with pq.ParquetFile(
+                path,
+                metadata=known and known.metadata,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",  # in nanoseconds, 9999 overflows to 1816
+            ) as file:
                 yield file
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise InputError(
-                f"{self.path.name} cannot be read as Parquet: {str(error).strip().rstrip('.')}. "
+                f"{path.name} cannot be read as Parquet: {str(error).strip().rstrip('.')}. "
                 "Save or download it again."
             ) from error
 
 
-def read_parquet(path: Path, reader: CellReader) -> tuple[Table, Mask]:
-    """Also return which columns may hold a sentinel; the file's statistics clear most."""
-    store = ParquetStore(path)
+def read_parquet(store: ParquetStore, reader: CellReader, rows: slice) -> SourceTable:
     names, (low, high) = store.names, store.ranges()
-    reader.find_categorical(names)
-    plain = np.array([name not in reader.categorical for name in names])
-    plain &= list(map(_is_plain, store.schema.types, np.maximum(-low, high)))
-    table = Table.over(store, [Column(name) for name in names], store.n_rows).take(columns=plain)
+    texts = reader.find_text_columns(names)
+    plain = np.array([name not in texts for name in names])
+    plain &= list(map(_is_plain, store.types, np.maximum(-low, high)))
+    kept = np.arange(store.n_rows)[rows]
+    table = Table.over(store, [Column(name) for name in names], store.n_rows)
+    table = table.take(None if rows == slice(None) else kept, plain)
     if table.n_rows * table.n_columns <= IN_MEMORY_CELLS:
         table = Table.of(table.read(), table.columns)
     if others := np.flatnonzero(~plain).tolist():
-        frame = store.load(others).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+        frame = _to_pandas(store.load(others)).iloc[rows]
         table = table.join(frame_table(frame, [names[j] for j in others], reader))
         table = table.take(columns=np.array([table.position[name] for name in names]))
-    return table, ~plain | np.isnan(low) | could_be_sentinel(low) | could_be_sentinel(high)
+    suspects = ~plain | np.isnan(low) | could_be_sentinel(low) | could_be_sentinel(high)
+    return SourceTable(table, store.name, kept + 1, suspects=suspects)
+
+
+def _copy_group(
+    file: pq.ParquetFile,
+    group: int,
+    fields: list[str],
+    rows: Indices | slice,
+    block: Floats,
+    places: Indices | slice,
+) -> None:
+    """Copy some rows of a row group to their places in `block`, a few columns at a time."""
+    height = file.metadata.row_group(group).num_rows if isinstance(rows, slice) else rows.max() + 1
+    step = max(1, READ_CELLS // max(1, height))
+    for start in range(0, len(fields) if height else 0, step):
+        some = fields[start : start + step]
+        batches = file.iter_batches(height, [group], list(dict.fromkeys(some)), use_threads=False)
+        batch = next(batches)
+        for k, field in enumerate(some, start):
+            values = batch[field].cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+            block[places, k] = values[rows]
+
+
+def _to_pandas(columns: pa.Table) -> pd.DataFrame:
+    return columns.to_pandas(ignore_metadata=True, integer_object_nulls=True)
 
 
 def _is_plain(kind: pa.DataType, largest: float) -> bool:

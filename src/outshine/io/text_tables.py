@@ -1,6 +1,7 @@
 """A grid of text as a table. Plain numbers, the bulk of any large file, are read in bulk."""
 
 from itertools import chain
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +17,10 @@ from outshine.data.cells.reader import EXACT_INTEGERS, CellReader
 from outshine.data.table import ArrayStore, Column, Table
 from outshine.io.grid import Chunk, Grid, gather, is_totals_row
 from outshine.io.source_table import SourceTable
+from outshine.io.turning import TurnedGrid, name_features
 
 
-def read_grid(grid: Grid, reader: CellReader) -> SourceTable:
+def read_grid(grid: Grid, reader: CellReader, rows: slice) -> SourceTable:
     """Read in one pass, and in a second those columns that turn out late to hold text."""
     if not reader.notation.certain:
         reader.notation = grid.notation
@@ -26,37 +28,58 @@ def read_grid(grid: Grid, reader: CellReader) -> SourceTable:
     blocks, numbers, early_cells = list[Floats](), [], []
     for chunk in grid.chunks():
         block, is_text, is_vague = _plain_block(chunk, reader, has_text)
-        has_text |= is_text
-        has_vague |= is_vague
+        has_text |= is_text.any(axis=0)
+        has_vague |= is_vague.any(axis=0)
         has_number |= ~np.isnan(block).all(axis=0)
         if not blocks:
             early = np.flatnonzero(has_text)
         early_cells.append(chunk.pick(early))
         blocks.append(block)
         numbers.append(chunk.lines)
-    lines = np.concatenate(numbers)
+    lines, totals = np.concatenate(numbers), []
     if len(lines) > 1 and is_totals_row(chunk):
-        grid.findings.append(
-            Finding("totals", None, f"Left out line {lines[-1]}, a row of totals.")
-        )
-        lines = lines[:-1]
-    values = _stack(blocks)[: len(lines)]
+        totals.append(Finding("totals", None, f"Left out line {lines[-1]}, a row of totals."))
+    rows = slice(*rows.indices(len(lines) - len(totals)))
+    values, lines = _stack(blocks)[rows], lines[rows]
     has_text |= has_vague & ~has_number
     positions = grid.positions(np.flatnonzero(has_number | has_text).tolist())
-    reader.find_categorical(positions)
-    has_text[[positions[name] for name in reader.categorical]] = True
+    has_text[[positions[name] for name in reader.find_text_columns(positions)]] = True
     late = np.setdiff1d(np.flatnonzero(has_text), early)
     texts = chain(gather(early_cells, len(early)), grid.text(late)[1] if len(late) else ())
     columns = {j: Column(name) for name, j in positions.items()}
     pairs = zip([*early, *late], texts, strict=True)
     for j, cells in track(pairs, has_text.sum(), "Reading text columns"):
-        columns[j], values[:, j] = reader.read(columns[j].name, cells[: len(lines)])
+        columns[j], values[:, j] = reader.read(columns[j].name, cells[rows])
     table = Table(tuple(columns.values()), len(lines), ArrayStore(values), np.array(list(columns)))
-    return SourceTable(table, grid.name, lines, grid.line_word, findings=tuple(grid.findings))
+    return SourceTable(table, grid.name, lines, grid.line_word, findings=(*grid.findings, *totals))
+
+
+def read_turned(turned: TurnedGrid, reader: CellReader, rows: slice) -> SourceTable:
+    """Read a grid whose rows are the features. Each is whole in its chunk, so one pass does."""
+    grid, width = turned.grid, len(turned.samples)
+    if not reader.notation.certain:
+        reader.notation = grid.notation
+    asked = {name.strip().casefold() for name in (*reader.categorical, *reader.texts)}
+    labels, blocks, texts = list[str](), [np.full((1, width), np.nan)], {0: turned.identifiers}
+    for some, chunk in turned.chunks():
+        block, is_text, is_vague = _plain_block(chunk, reader, np.zeros(width, dtype=bool))
+        has_text = is_text.any(axis=1) | (is_vague.any(axis=1) & np.isnan(block).all(axis=1))
+        for k in np.flatnonzero(has_text | [label.casefold() in asked for label in some]).tolist():
+            texts[1 + len(labels) + k] = chunk.cells.take(np.arange(k * width, (k + 1) * width))
+        labels += some
+        blocks.append(block)
+    names, findings = name_features(labels, grid.name)
+    reader.find_text_columns(names)
+    values, columns = _stack(blocks, "C").T[rows], [Column(name) for name in names]
+    for j, cells in track(texts.items(), len(texts), "Reading text columns"):
+        read = reader.read if j else reader.category
+        columns[j], values[:, j] = read(names[j], cells[rows])
+    table, lines = Table.of(values, columns), turned.samples[rows] + 1
+    return SourceTable(table, grid.name, lines, findings=tuple(grid.findings)).as_turned(findings)
 
 
 def _plain_block(chunk: Chunk, reader: CellReader, known_odd: Mask) -> tuple[Floats, Mask, Mask]:
-    """Return a chunk's plain numbers, which columns need a closer look, and which hold a word such
+    """Return a chunk's plain numbers, which cells need a closer look, and which hold a word such
     as "None" that is a gap only among numbers.
     """
     cells = pc.ascii_trim_whitespace(chunk.cells)
@@ -75,8 +98,8 @@ def _plain_block(chunk: Chunk, reader: CellReader, known_odd: Mask) -> tuple[Flo
     odd[huge] |= matches(cells.filter(huge), r"^[-+]?\d+$")
     if reader.notation.points_in_doubt:
         odd |= matches(cells, r"\.")
-    any_odd, any_vague = np.reshape([odd, vague], (2, len(chunk.lines), -1)).sum(axis=1) > 0
-    return values.reshape(len(chunk.lines), -1), any_odd, any_vague
+    shape = len(chunk.lines), -1
+    return values.reshape(shape), odd.reshape(shape), vague.reshape(shape)
 
 
 def _edge_bytes(cells: pa.Array) -> list[NDArray[np.uint8]]:
@@ -94,10 +117,10 @@ def _is_digit(codes: NDArray[np.uint8]) -> Mask:
     return (codes >= ord("0")) & (codes <= ord("9"))
 
 
-def _stack(blocks: list[Floats]) -> Floats:
-    """Empty `blocks` into one column-major array."""
+def _stack(blocks: list[Floats], order: Literal["C", "F"] = "F") -> Floats:
+    """Empty `blocks` into one array."""
     end = sum(map(len, blocks))
-    values = np.empty((end, blocks[0].shape[1]), order="F")
+    values = np.empty((end, blocks[0].shape[1]), order=order)
     while blocks:
         block = blocks.pop()
         values[end - len(block) : end] = block

@@ -4,15 +4,20 @@ import datetime
 import re
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import IO
+from xml.etree import ElementTree
 
 from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -24,6 +29,10 @@ from outshine.io.delimited import Row
 
 _DECIMAL_COMMA = re.compile(r"-?[\d.]+,(\d\d?|\d{4,})")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^<>/]*>')
+_FORMULA = re.compile(
+    rb'<c r="(\w+)"([^<>]*)><f(?: [^<>]*)?(?:/>|>[^<]*</f>)(?:<v ?/>|<v>([^<]*)</v>)?</c>'
+)
+_BOOK, _LINKS = "xl/workbook.xml", "xl/_rels/workbook.xml.rels"
 
 
 class Sheet:
@@ -38,24 +47,47 @@ class Sheet:
         limits.check_file(path, limits.MAX_WORKBOOK_BYTES)
         self.findings: list[Finding] = []
         try:
-            if zipfile.is_zipfile(path):
-                _check_unpacked(path)
+            uncomputed = _inspect(path) if zipfile.is_zipfile(path) else {}
             with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
                 self.cells = self._choose(book, wanted)
-        except (CalamineError, zipfile.BadZipFile, zlib.error, OSError, RuntimeError) as error:
+        except (
+            CalamineError,
+            zipfile.BadZipFile,
+            zlib.error,
+            OSError,
+            RuntimeError,
+            ElementTree.ParseError,
+        ) as error:
             raise InputError(
                 f"{path.name} cannot be read as an Excel workbook: {error}. "
                 "If it is a zip archive, unpack it; otherwise save it again, without a password."
             ) from error
+        if cell := uncomputed.get(self.cells.name):
+            raise InputError(
+                f"{path.name} has formulas that were never computed, such as in cell {cell}. "
+                "Open it in a spreadsheet program, and save it again."
+            )
         self.decimal = decimal or "."
         first_cells = (cell for _, row in islice(self, 200) for cell in row)
         if decimal is None and any(map(_DECIMAL_COMMA.fullmatch, first_cells)):
             self.decimal = ","
 
     def __iter__(self) -> Iterator[Row]:
-        if self.cells.start is not None:
-            for line, row in enumerate(self.cells.iter_rows(preserve_errors=True), 1):
-                yield line, [_text(cell, self.decimal) for cell in row]
+        """A cell merged down a column stands for each of its rows. One merged across is a title."""
+        if self.cells.start is None:
+            return
+        starting, repeated = defaultdict(list), dict[int, tuple[int, str]]()
+        with suppress(MergedCellsNotSupported):
+            for (top, left), (bottom, _) in self.cells.merged_cell_ranges:
+                starting[top].append((left - self.cells.start[1], bottom))
+        for index, row in enumerate(self.cells.iter_rows(preserve_errors=True)):
+            texts = [_text(cell, self.decimal) for cell in row]
+            for j, bottom in starting.get(index, ()):
+                if 0 <= j < len(texts):
+                    repeated[j] = bottom, texts[j]
+            for j, (bottom, text) in repeated.items():
+                texts[j] = text if index <= bottom else texts[j]
+            yield index + 1, texts
 
     def _choose(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -76,27 +108,55 @@ class Sheet:
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    cells = book.get_sheet_by_name(name, load_merged_cells=False)
+    cells = book.get_sheet_by_name(name)
     limits.check_shape(f"The sheet {name!r}", cells.height, cells.width, limits.MAX_WORKBOOK_CELLS)
     return cells
 
 
-def _check_unpacked(path: Path) -> None:
-    """A sheet loads as one rectangle, so a single far-off cell can ask for all the memory."""
+def _inspect(path: Path) -> dict[str, str]:
+    """Check the sizes before any cell is loaded. Return, by sheet, a formula with no result."""
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_bytes(f"{path.name}, unpacked,", size, limits.MAX_WORKBOOK_BYTES)
+        formulas = {}
         for name in archive.namelist():
-            if "worksheets/" not in name or not name.endswith(".xml"):
-                continue
-            n_rows = n_columns = 0
-            with archive.open(name) as xml:
-                while block := xml.read(2**22):
-                    if filled := _FILLED_CELL.findall(block):
-                        n_rows = max(n_rows, int(filled[-1][1][:9]))
-                        n_columns = max(n_columns, *map(_column_number, {c for c, _ in filled}))
-                    sheet = f"A sheet of {path.name}, out to its farthest cell,"
-                    limits.check_shape(sheet, n_rows, n_columns, limits.MAX_WORKBOOK_CELLS)
+            if "worksheets/" in name and name.endswith(".xml"):
+                with archive.open(name) as xml:
+                    formulas[Path(name).name] = _scan_sheet(xml, path.name)
+        if not any(formulas.values()) or not set(archive.namelist()) >= {_BOOK, _LINKS}:
+            return {}
+        book, links = (ElementTree.fromstring(archive.read(name)) for name in (_BOOK, _LINKS))
+    files = {link.get("Id"): Path(link.get("Target", "")).name for link in links}
+    # Libraries that cannot compute write no result or a zero, and ask the next program to do it.
+    is_pending = book.find("{*}calcPr[@fullCalcOnLoad]") is not None
+    uncomputed = {}
+    for sheet in book.iterfind("{*}sheets/{*}sheet"):
+        link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+        results = formulas.get(files.get(link, ""), {})
+        if cell := results.get("none") or (
+            is_pending and "other" not in results and results.get("zero")
+        ):
+            uncomputed[sheet.get("name", "")] = cell
+    return uncomputed
+
+
+def _scan_sheet(xml: IO[bytes], book: str) -> dict[str, str]:
+    """Return a formula's cell for each kind of result that there is: none, zero or other.
+
+    A sheet loads as one rectangle, so a single far-off cell can ask for all the memory.
+    """
+    n_rows, n_columns, results = 0, 0, dict[str, str]()
+    while block := xml.read(2**22):
+        if filled := _FILLED_CELL.findall(block):
+            n_rows = max(n_rows, int(filled[-1][1][:9]))
+            n_columns = max(n_columns, *map(_column_number, {c for c, _ in filled}))
+        sheet = f"A sheet of {book}, out to its farthest cell,"
+        limits.check_shape(sheet, n_rows, n_columns, limits.MAX_WORKBOOK_CELLS)
+        for cell, attributes, value in _FORMULA.findall(block) if b"<f" in block else ():
+            is_empty = not value and b't="str"' not in attributes
+            kind = "none" if is_empty else "zero" if value == b"0" else "other"
+            results.setdefault(kind, cell.decode())
+    return results
 
 
 def _column_number(letters: bytes) -> int:

@@ -2,10 +2,11 @@
 
 import os
 import secrets
+import shutil
 import signal
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -30,29 +31,50 @@ def check_outputs(paths: Iterable[PathLike], inputs: Iterable[PathLike] = ()) ->
             raise InputError(f"Cannot write {path}: {folder} is read-only. Write elsewhere.")
 
 
-def write_files(contents: Mapping[Any, str | bytes], inputs: Iterable[PathLike] = ()) -> None:
-    """Write each path's content (text as UTF-8), making folders as needed.
+def write_files(
+    contents: Mapping[Any, str | bytes | None], inputs: Iterable[PathLike] = ()
+) -> None:
+    """Write each path's content (text as UTF-8), making folders as needed. None removes the file.
 
     Everything is drafted beside its destination first, so an error or Ctrl-C leaves earlier
-    outputs as they were.
+    outputs as they were. If one is locked, as when Excel holds it, the others are put back.
     """
     check_outputs(contents, inputs)
+    wanted = {Path(name).expanduser().resolve(): content for name, content in contents.items()}
     drafts: dict[Path, Path] = {}
     try:
-        for name, content in contents.items():
-            path = Path(name).expanduser().resolve()
+        for path, content in wanted.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             drafts[path] = path.with_name(f".outshine-{secrets.token_hex(8)}.tmp")
-            _write_draft(drafts[path], path, content)
-        with _interrupts_held():
+            if content is not None:
+                _write_draft(drafts[path], path, content)
+            if len(drafts) < len(wanted) and path.exists():
+                shutil.copy2(path, drafts[path].with_suffix(".old"))
+        with _interrupts_held(), ExitStack() as undo:
             for path, draft in drafts.items():
-                draft.replace(path)
+                if wanted[path] is None:
+                    path.unlink(missing_ok=True)
+                else:
+                    draft.replace(path)
+                undo.callback(_put_back, draft.with_suffix(".old"), path)
+            undo.pop_all()
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Write elsewhere.") from error
+        raise InputError(
+            f"Cannot write {path}: {error.strerror or error}. Close any program that has it open, "
+            "or write elsewhere."
+        ) from error
     finally:
         for draft in drafts.values():
-            with suppress(OSError):
-                draft.unlink()
+            for leftover in (draft, draft.with_suffix(".old")):
+                with suppress(OSError):
+                    leftover.unlink()
+
+
+def _put_back(earlier: Path, path: Path) -> None:
+    if earlier.exists():
+        earlier.replace(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _write_draft(draft: Path, destination: Path, content: str | bytes) -> None:

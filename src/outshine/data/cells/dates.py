@@ -1,5 +1,8 @@
 """Text as dates and times of day, in seconds."""
 
+import datetime
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -7,11 +10,17 @@ import pyarrow.compute as pc
 
 from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import InputError
+from outshine.data.cells.formats import CellFormat
 from outshine.data.cells.numerals import matches, plain_numbers
 
 MIN_SHARE = 0.9
+# Two-digit years may run this far past today, as those of due dates do.
+MAX_YEARS_AHEAD = 15
+# Databases write 9999-12-31 or 0001-01-01 for "no date".
+USUAL_YEARS = (1000, 2900)
+MAX_PLACEHOLDERS = 3
 _MONTH = "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_YEAR_FIRST = r"[12]\d{3}(?:-(?:0[1-9]|1[0-2])|[-/.](?:0?[1-9]|1[0-2])[-/.]\d\d?)"
+_YEAR_FIRST = r"[12]\d{3}-(?:0[1-9]|1[0-2])|\d{4}[-/.](?:0?[1-9]|1[0-2])[-/.]\d\d?"
 _YEAR_LAST = r"\d\d?(?:[-/]\d\d?[-/](?:\d\d)?|\.\d\d?\.\d\d|\.\d\d\.)\d\d"
 _NAMED = rf"(?:\d\d?[- ]?{_MONTH}[- ,]*(?:\d\d)?|{_MONTH}[- ](?:\d\d?,? )?\d\d)\d\d"
 _TIME = (
@@ -19,39 +28,101 @@ _TIME = (
     r"(?i:(?P<half>[ap])m|z|utc|(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
 _DATE = rf"^(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED})(?:,?[T ]{_TIME})?$"
+_YEAR = r"(?P<year>\d{4})"
+_FOUR_CENTURIES = 146_097 * 86_400
 _CLOCK = r"^\d+:[0-5]\d(:[0-5]\d([.,]\d+)?)?( ?(?i:[ap]m))?$|^([01]\d|2[0-3])\.[0-5]\d\.[0-5]\d$"
 
 
 def read_clock(cells: pa.Array) -> Floats | None:
     """Return seconds since midnight if nearly all cells are times, such as 18:00 or 18.00.00."""
-    is_clock = matches(cells, _CLOCK)
     cannot_be_a_date = r":|^00\.|^\d\d\.(00|1[3-9]|[2-5]\d)"  # unlike 10.03.04
-    if not _mostly(is_clock, cells) or not matches(cells, cannot_be_a_date).any():
-        return None
-    return np.where(is_clock, _time_of_day(pc.extract_regex(cells, f"^{_TIME}$")), np.nan)
+    if _mostly(matches(cells, _CLOCK), cells) and matches(cells, cannot_be_a_date).any():
+        return parse_clock(cells)
+    return None
 
 
-def read_dates(name: str, cells: pa.Array, day_first: bool | None) -> tuple[Floats | None, str]:
-    """Return seconds since 1970 if nearly all cells are dates, and any assumption made."""
+def parse_clock(cells: pa.Array) -> Floats:
+    seconds = _time_of_day(pc.extract_regex(cells, f"^{_TIME}$"))
+    return np.where(matches(cells, _CLOCK), seconds, np.nan)
+
+
+def read_dates(
+    name: str, cells: pa.Array, day_first: bool | None, known: CellFormat
+) -> tuple[Floats, CellFormat, list[str]] | None:
+    """Return what `parse_dates` does, if nearly all cells are dates."""
     if not _mostly(matches(cells, _DATE), cells):
-        return None, ""
+        return None
+    seconds, form, notes = parse_dates(name, cells, day_first, known)
+    is_date = np.isfinite(seconds)
+    if len(np.unique(seconds[far := is_far(seconds)])) > MAX_PLACEHOLDERS:
+        is_date &= ~far  # codes such as 4512-03-11
+    return (seconds, form, notes) if _mostly(is_date, cells) else None
+
+
+def parse_dates(
+    name: str, cells: pa.Array, day_first: bool | None, known: CellFormat
+) -> tuple[Floats, CellFormat, list[str]]:
+    """Return seconds since 1970, the dates' format, and what had to be assumed.
+
+    `known` settles what the cells do not show.
+    """
     parts = pc.extract_regex(cells, _DATE)
-    days = pc.struct_field(parts, "day")
+    days, form, notes = _with_century(name, pc.struct_field(parts, "day"), known)
+    # pandas 2 holds only the years 1678 to 2261, but the calendar repeats every 400 years.
+    years = plain_numbers(pc.struct_field(pc.extract_regex(days, _YEAR), "year"), ".")
+    cycles = np.where((years < 1700) | (years >= 2200), (years - 1800) // 400, 0).astype(int)
+    for year in np.unique(years[cycles != 0]).astype(int).tolist():
+        near = pc.replace_substring(days, f"{year:04}", str(1800 + (year - 1800) % 400))
+        days = pc.if_else(years == year, near, days)
     year_last = matches(days, f"^{_YEAR_LAST}$")
-    seconds, note = _midnights(pc.if_else(year_last, None, days), "mixed"), ""
+    seconds = _midnights(pc.if_else(year_last, None, days), "mixed")
     if year_last.any():
-        seconds[year_last], note = _read_year_last(name, days.filter(year_last), day_first)
-    seconds += _time_of_day(parts)
-    return (seconds, note) if _mostly(np.isfinite(seconds), cells) else (None, "")
+        figures = days.filter(year_last), cells.filter(year_last)
+        seconds[year_last], order, note = _read_year_last(
+            name, *figures, day_first, known.day_first
+        )
+        form, notes = replace(form, day_first=order), notes + note
+    return seconds + cycles * _FOUR_CENTURIES + _time_of_day(parts), form, notes
 
 
-def _read_year_last(name: str, cells: pa.Array, day_first: bool | None) -> tuple[Floats, str]:
-    full = pc.replace_substring_regex(cells, r"\D", "/")
-    full = pc.replace_substring_regex(full, r"/([0-5]\d)$", r"/20\1")
-    full = pc.replace_substring_regex(full, r"/([6-9]\d)$", r"/19\1")
+def is_far(seconds: Floats) -> Mask:
+    years = 1970 + 400 * seconds / _FOUR_CENTURIES
+    return (years < USUAL_YEARS[0]) | (years > USUAL_YEARS[1])
+
+
+def _with_century(
+    name: str, days: pa.Array, known: CellFormat
+) -> tuple[pa.Array, CellFormat, list[str]]:
+    """Two-digit years are past, unless they run through today and end soon after."""
+    is_short = days.is_valid().to_numpy(zero_copy_only=False) & ~matches(days, r"\d{4}")
+    if not is_short.any():
+        return days, CellFormat(), []
+    endings = pc.if_else(is_short, pc.utf8_slice_codeunits(days, -2), None)
+    years, today = 2000 + plain_numbers(endings, "."), datetime.date.today().year
+    first, last = int(np.nanmin(years)), int(np.nanmax(years))
+    last_year = known.last_year or today + MAX_YEARS_AHEAD
+    if known.last_year is None and last > today and (first > today or last > last_year):
+        last_year = today
+    years -= 100 * (years > last_year)
+    full = pa.array(years, from_pandas=True).cast(pa.int64()).cast(days.type)
+    stems, nothing = pc.utf8_slice_codeunits(days, 0, -2), pa.scalar("", days.type)
+    days = pc.if_else(is_short, pc.binary_join_element_wise(stems, full, nothing), days)
+    note = (
+        f"The two-digit years in {name!r} were read as {np.nanmin(years):.0f} to "
+        f"{np.nanmax(years):.0f}. If that is the wrong century, write them with four digits."
+    )
+    is_news = last > today and known.last_year is None
+    return days, CellFormat(last_year=last_year), [note] if is_news else []
+
+
+def _read_year_last(
+    name: str, days: pa.Array, cells: pa.Array, day_first: bool | None, known: bool | None
+) -> tuple[Floats, bool | None, list[str]]:
+    """Return the days' midnights, whether the day came first, and any assumption."""
+    full = pc.replace_substring_regex(days, r"\D", "/")
     by_day, by_month = _midnights(full, "%d/%m/%Y"), _midnights(full, "%m/%d/%Y")
     if not _mostly(np.isfinite(by_day) | np.isfinite(by_month), cells):
-        return by_day, ""  # codes such as 45-17-20
+        return by_day, None, []  # codes such as 45-17-20
     day_only, month_only = (
         np.isnan(by_month) > np.isnan(by_day),
         np.isnan(by_day) > np.isnan(by_month),
@@ -66,11 +137,13 @@ def _read_year_last(name: str, cells: pa.Array, day_first: bool | None) -> tuple
             f"The date {cells[wrong.argmax()]} in column {name!r} does not have its day and month "
             "in the order given. Swap --day-first and --month-first, or mend the date."
         )
-    if day_first is False or month_only.any():
-        return by_month, ""
+    if day_only.any() or month_only.any():
+        day_first = bool(day_only.any())
+    elif day_first is None:  # nobody writes the month first with dots
+        day_first = True if matches(days, r"^\d+\.").all() else known
     differ = np.isfinite(by_day) & (by_day != by_month)
-    if day_first or day_only.any() or not differ.any() or matches(cells, r"^\d+\.").all():
-        return by_day, ""  # nobody writes the month first with dots
+    if day_first is not None or not differ.any():
+        return by_month if day_first is False else by_day, day_first, []
     doubt = (
         f"The date {cells[differ.argmax()]} in column {name!r} could start with the day or month"
     )
@@ -78,7 +151,8 @@ def _read_year_last(name: str, cells: pa.Array, day_first: bool | None) -> tuple
     ranks = [np.unique(reading, return_inverse=True)[1] for reading in (by_day, by_month)]
     if not np.array_equal(ranks[0], ranks[1]):
         raise InputError(f"{doubt}, and no other date shows which. {cure}")
-    return by_day, f"{doubt}. It was read day first; the order is the same either way. {cure}"
+    note = f"{doubt}. It was read day first; the order is the same either way. {cure}"
+    return by_day, True, [note]
 
 
 def since_1970(moments: pd.Series) -> Floats:

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.data.cells.numerals import LETTERS, matches
 from outshine.data.table import Table
 
 # Letter case counts: "Na" is sodium and "Nan" is a name.
@@ -19,6 +20,11 @@ MISSING = frozenset(
 )
 NULL = pa.scalar(None, pa.string())
 _VAGUE = pa.array(["none", "missing", "na", "n/a", "nan", "null", ".", "-", "--", "–", "—"])
+# Brackets set a remark apart from the data. [Fe] and [NaH] are SMILES.
+_REMARK = (
+    rf"^[\[<][{LETTERS}][{LETTERS} ./_-]{{3,}}[\]>]$"
+    r"|(?i)^\W?not[ _](available|reported|recorded)\W?$"
+)
 
 
 def is_vague(cells: pa.Array) -> pa.Array:
@@ -26,10 +32,17 @@ def is_vague(cells: pa.Array) -> pa.Array:
     return pc.is_in(pc.utf8_lower(cells), _VAGUE)
 
 
+def without_remarks(cells: pa.Array) -> pa.Array:
+    """Make null the cells such as "[Not Available]", which say why there is no value."""
+    is_remark = matches(cells, _REMARK)
+    return pc.if_else(is_remark, NULL, cells) if is_remark.any() else cells
+
+
 @dataclass(frozen=True)
 class Gaps:
     words: pa.Array
     numbers: tuple[float, ...]
+    given: frozenset[str]
 
     @classmethod
     def adding(cls, extra: Iterable[str | float] = ()) -> "Gaps":
@@ -37,7 +50,7 @@ class Gaps:
         words = {str(item).strip() for item in extra}
         pattern = r"[-+]?(\d+[.,]?\d*(e[-+]?\d+)?|inf)"
         numbers = {float(w.replace(",", ".")) for w in words if re.fullmatch(pattern, w, re.I)}
-        return cls(pa.array(MISSING | words), tuple(sorted(numbers)))
+        return cls(pa.array(MISSING | words), tuple(sorted(numbers)), frozenset(words))
 
     def nulled(self, cells: pa.Array) -> pa.Array:
         """Strip the cells, and make null those that spell a gap."""

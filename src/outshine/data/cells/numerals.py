@@ -10,29 +10,27 @@ from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import InputError
 
 OTHER_MARK = {".": ",", ",": "."}
+# The letters of all common scripts. RE2 takes milliseconds to compile \pL, and does so each call.
+LETTERS = r"A-Za-z\x{b5}\x{c0}-\x{1fff}\x{3040}-\x{d7ff}"
 _FALSE = pa.scalar(False)
 _PLAIN = r"^[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity))$"
-_EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+EITHER_WAY = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _GROUPED = r"^[-+]?[1-9]\d{{0,2}}(([{other} ']\d{{2,3}})*[{other} ']\d{{3}})([{mark}]\d*)?$"
-WITH_UNIT = r"^[-+]?([\d.,]*\d |\d*[.,]\d+)[a-zA-Zµμ°][a-zA-Zµμ/]{0,5}$"
-_DRESSED = (
-    (r"^\(([^-+].*)\)$", r"-\1"),
-    (r"^([^-+].*[\d.,])-$", r"-\1"),
-    (r"^([-+]?)[$€£¥] ?", r"\1"),
-    (r" ?[%$€£¥]$", ""),
-)
+_NEGATIVES = (r"^\(([^-+].*)\)$", r"^([^-+].*[\d.,])-$")
 
 
 @dataclass(frozen=True)
 class Notation:
     """A table's decimal mark. It is `certain` if the user or some cell, such as 0,5, shows it.
 
-    Where `points_in_doubt`, as between semicolons, 1.234 is as likely to be 1234.
+    Where `points_in_doubt`, as between semicolons, 1.234 is as likely to be 1234. Between tabs it
+    is taken as it stands, and kept as `doubtful` for the user's eye.
     """
 
     mark: str = "."
     certain: bool = False
     points_in_doubt: bool = False
+    doubtful: str = ""
 
 
 def matches(cells: pa.Array, pattern: str) -> Mask:
@@ -54,37 +52,33 @@ def plain_numbers(cells: pa.Array, mark: str) -> Floats:
 
 def table_notation(cells: pa.Array, separator: str | None) -> Notation:
     """Settle the decimal mark from a table's first cells."""
-    votes = _votes(cells[:100_000])
+    votes = _votes(cells)
     mark = max(votes, key=votes.__getitem__)
     if votes[mark] and (separator or mark == ","):  # in a sheet, points come from typed numbers
         return Notation(mark, certain=True)
-    return Notation(points_in_doubt=separator == ";")
+    if separator in (None, ",", ";"):
+        return Notation(points_in_doubt=separator == ";")
+    points = cells.filter(matches(cells, EITHER_WAY) & ~matches(cells, ","))
+    return Notation(doubtful=points[0].as_py() if len(points) else "")
 
 
-def read_numbers(name: str, cells: pa.Array, notation: Notation) -> Floats:
-    """Read one column, with thousands marks, currency signs and accountants' negatives too."""
+def with_plain_signs(cells: pa.Array) -> pa.Array:
+    """Spell typographers' and accountants' negatives, such as (2.5) and 2.5-, as -2.5."""
     cells = pc.replace_substring(cells, "−", "-")
-    if matches(cells, r"^[-+]?[($€£¥]|[-%$€£¥]$").any():
-        for pattern, plain in _DRESSED:
-            cells = pc.replace_substring_regex(cells, pattern, plain)
-    cells = _without_unit(cells)
+    if matches(cells, r"^\(|-$").any():
+        for pattern in _NEGATIVES:
+            cells = pc.replace_substring_regex(cells, pattern, r"-\1")
+    return cells
+
+
+def read_numbers(name: str, cells: pa.Array, notation: Notation) -> tuple[Floats, str]:
+    """Read one column, with thousands marks too. Also return its decimal mark."""
     mark = _column_mark(name, cells, notation)
     values = _numbers(cells, mark)
     unread = np.isnan(values) & matches(cells, "[.,]")
     if unread.any():
         values[unread] = _numbers(cells.filter(unread), OTHER_MARK[mark])
-    return values
-
-
-def _without_unit(cells: pa.Array) -> pa.Array:
-    """Drop a unit that most cells end in. With two units, the numbers do not compare."""
-    with_unit = cells.filter(matches(cells, WITH_UNIT))
-    if 2 * len(with_unit) <= len(cells) - cells.null_count:
-        return cells
-    units = pc.replace_substring_regex(with_unit, r"^[-+\d.,]+ ?", "").unique()
-    if len(units) > 1:
-        return cells
-    return pc.replace_substring_regex(cells, rf" ?\Q{units[0]}\E$", "")
+    return values, mark
 
 
 def _numbers(cells: pa.Array, mark: str) -> Floats:
@@ -108,7 +102,7 @@ def _column_mark(name: str, cells: pa.Array, notation: Notation) -> str:
     votes = _votes(cells)
     if votes["."] != votes[","]:
         return max(votes, key=votes.__getitem__)
-    doubtful = matches(cells, _EITHER_WAY)
+    doubtful = matches(cells, EITHER_WAY)
     if notation.certain or not doubtful.any():
         return notation.mark
     example = cells[doubtful.argmax()].as_py()
