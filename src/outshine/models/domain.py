@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Mask
+from outshine.core.arrays import Floats
 from outshine.data.problem import Problem
 from outshine.data.table import BLOCK_CELLS, Table
 from outshine.models.ridge import PrincipalAxes
@@ -38,13 +38,10 @@ def learn_domain(problem: Problem) -> Domain:
     return Domain(terms, *_shape(X), limit, np.concatenate([np.zeros(0, dtype=bool), *complete]))
 
 
-def doubts(domain: Domain, table: Table, checked: Mask) -> np.ndarray[Any, Any]:
-    """Return why each row lies outside the domain, or "". Only the `checked` columns count.
-
-    The distance takes every column, so it counts only if all are checked.
-    """
+def doubts(domain: Domain, table: Table, with_distance: bool = True) -> np.ndarray[Any, Any]:
+    """Return why each row lies outside the domain, or "" if it is inside."""
     reasons, terms = np.full(table.n_rows, "", dtype=object), domain.terms
-    if checked.all():
+    if with_distance:
         size = max(1, BLOCK_CELLS // max(1, len(terms.column)))
         for rows in np.split(np.arange(table.n_rows), range(size, table.n_rows, size)):
             X = term_values(terms, table.take(rows))
@@ -56,7 +53,7 @@ def doubts(domain: Domain, table: Table, checked: Mask) -> np.ndarray[Any, Any]:
         terms.low[numbers],
         terms.high[numbers],
     )
-    for j in np.flatnonzero(checked)[::-1]:
+    for j in reversed(range(table.n_columns)):
         values, name = table.column(j), table.names[j]
         if domain.complete[j]:
             reasons[np.isnan(values)] = f"{name!r} is missing, as it never was in training."

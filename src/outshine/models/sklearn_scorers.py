@@ -14,6 +14,7 @@ from outshine.core.errors import InputError, find_name
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Survival
 from outshine.models.metrics import C_INDEX, METRICS, Forecast, Metric
+from outshine.results.model import class_labels
 
 PROBE_ROWS = 2_000
 # The names that scikit-learn's metrics give an argument that takes probabilities.
@@ -47,7 +48,7 @@ def make_metric(metric: Any, problem: Problem) -> Metric:
         name, scorer = metric, get_scorer(metric)
     elif callable(metric):
         name, scorer = getattr(metric, "__name__", repr(metric)), _as_scorer(metric, labels)
-        labels = _labels(target.classes)
+        labels = class_labels(target.classes)
     else:
         raise InputError(f"metric must be a scorer's name or a callable; got {metric!r}.")
     score = Scorer(scorer, labels, weighted=problem.weights is not None)
@@ -137,14 +138,6 @@ def _as_scorer(function: Any, labels: Indices) -> Any:
         return function
     wants_shares = len(labels) and arguments[1].name in SHARE_ARGUMENTS
     return make_scorer(function, response_method="predict_proba" if wants_shares else "predict")
-
-
-def _labels(classes: tuple[str, ...]) -> Any:
-    """The classes as the user's own function knows them."""
-    try:
-        return np.array([int(label) for label in classes])
-    except ValueError:
-        return np.array(classes)
 
 
 def _probes(problem: Problem) -> tuple[Forecast, Forecast]:

@@ -1,7 +1,9 @@
 """A fitted model as plain arrays, which load without running code. `models` fills and runs them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,3 +122,10 @@ class StoredModel:
     def equation(self) -> Equation | None:
         """The equation, if the model has just one."""
         return self.equations[0] if len(self.equations) == 1 else None
+
+
+def class_labels(classes: tuple[str, ...]) -> NDArray[Any]:
+    """The classes as the user's table had them: whole numbers if they all are, or else text."""
+    if all(re.fullmatch("0|-?[1-9][0-9]{0,17}", label) for label in classes):
+        return np.array([int(label) for label in classes], dtype=np.int64)
+    return np.array(classes, dtype=object)
