@@ -63,14 +63,14 @@ def test_rows_sorted_by_the_target_are_no_series(rng, disorder):
     assert dependence.doubt is None
 
 
-def test_a_drifting_target_raises_doubt_even_with_a_time(rng):
+def test_a_drifting_target_raises_no_doubt_once_the_time_is_known(rng):
     X = series(rng, 5)
-    assert "drifts" in pose_problem(X, X.pop(0) + np.arange(300) / 20, time=True).dependence.doubt
+    assert pose_problem(X, X.pop(0) + np.arange(300) / 20, time=True).dependence.doubt is None
 
 
 def test_a_bad_time_column_is_named(rng):
-    X = pd.DataFrame({"day": [1, np.nan, 3], "x": [1, 2, 3]})
+    X = pd.DataFrame({"day": [1, np.nan, 3, 2], "x": [1, 2, 3, 4]})
     with pytest.raises(InputError, match="Did you mean 'day'"):
-        pose_problem(X, [0, 1, 0], time="dya")
+        pose_problem(X, [0, 1, 0, 1], time="dya")
     with pytest.raises(InputError, match="position 1"):
-        pose_problem(X, [0, 1, 0], time="day")
+        pose_problem(X, [0, 1, 0, 1], time="day")

@@ -202,7 +202,7 @@ def test_leaks_through_gaps(target, is_filled):
 
 def test_a_column_that_gives_away_one_class():
     labels = np.random.default_rng(0).choice(["a", "b", "new"], 200, p=[0.5, 0.4, 0.1])
-    result = prepared(noise().assign(y=labels, part=np.where(labels == "new", "test", "train")))
+    result = prepared(noise().assign(y=labels, part=np.where(labels == "new", "late", "early")))
     assert "'new'" in found(result, "leak")["part"]
 
 
@@ -256,7 +256,7 @@ WORKBOOK = "as_saved/constitutional_descriptors.xlsx"
         ("logSdataset1290.csv", "logS", 1, set()),
         ("delaney_esol.csv", "measured log solubility in mols per litre", 2, set()),
         ("BBBP.csv", "p_np", 3, set()),
-        (WORKBOOK, "Class label", 2, {"Class", "Set"}),
+        (WORKBOOK, "Class label", 3, {"Class", "Set"}),
     ],
 )
 def test_public_tables(public_data, file, target, n_aside, leaks):
@@ -269,7 +269,10 @@ def test_public_tables(public_data, file, target, n_aside, leaks):
 
 def test_public_workbook_without_the_unknown_class(public_data):
     result = check_table(public_data / WORKBOOK, "Class label", TableOptions(na="unkown"))
-    assert (result.problem.table.n_rows, list(result.set_aside)) == (982, ["SMILES", "Class"])
+    assert (result.problem.table.n_rows, list(result.set_aside)) == (
+        982,
+        ["SMILES", "Class", "Set"],
+    )
 
 
 def test_public_air_quality_is_in_time_order(public_data):

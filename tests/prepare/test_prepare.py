@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 
 from outshine.core.errors import InputError
 from outshine.io.tables import TableWarning, read_table
+from outshine.prepare.held_out import prepare_held_out
 from outshine.prepare.options import TableOptions
-from outshine.prepare.prepare import check_table, prepare_held_out
+from outshine.prepare.prepare import check_table
 
 
 def test_file_and_frames_give_one_problem(tmp_path):

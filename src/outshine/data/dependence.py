@@ -14,9 +14,8 @@ class RowDependence:
     """With no field set, rows are independent.
 
     `groups` numbers each row's group from 0, without holes. `time` ranks the rows from 0; rows of
-    the same moment share a rank, and the target forgets its past within `memory` rows (0 if that
-    is unknown). `moments` is each row's time itself, if more than the order is known: seconds
-    since 1970 if `dated`. `doubt` says why no error rate can be claimed.
+    the same moment share a rank. `moments` is each row's time itself, if more than the order is
+    known: seconds since 1970 if `dated`. `doubt` says why no error rate can be claimed.
 
     `group_column` and `time_column` name the columns that give the groups and the time. With
     `follows_time`, the target follows that date, which is then a candidate too.
@@ -26,7 +25,6 @@ class RowDependence:
     time: Indices | None = None
     doubt: str | None = None
     findings: tuple[Finding, ...] = ()
-    memory: int = 0
     group_column: str | None = None
     time_column: str | None = None
     moments: Floats | None = None

@@ -1,19 +1,22 @@
 """Everything that a supervised method needs to know, validated once."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from outshine.core.arrays import Floats, Indices, Mask
-from outshine.core.errors import InputError
+from outshine.core.errors import InputError, find_name, listed
 from outshine.data.convert import as_series, as_table, read_series
 from outshine.data.dependence import RowDependence, group_labels
 from outshine.data.dependence_detection import TimeOption, find_dependence
+from outshine.data.searched_table import SearchedTable
+from outshine.data.serial import target_scores
 from outshine.data.table import Table
-from outshine.data.target import Target, read_target
+from outshine.data.target import Survival, Target, read_survival, read_target
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,28 +86,138 @@ def pose_problem(
     task: str = "auto",
     time: TimeOption = None,
     structured: bool = True,
+    adjust: Any = None,
+    families: Mapping[str, Any] | None = None,
 ) -> Problem:
     """Validate the arguments of `fit`. Rows of weight zero are left out.
 
-    A method that neither shuffles nor splits rows has no use for `structured`.
+    `y` may be a structured array of events and times, as scikit-survival makes. `adjust` and the
+    members of `families` are columns' names or positions; the covariates leave the problem's
+    table. A method that neither shuffles nor splits rows has no use for `structured`.
     """
     if y is None:
         raise InputError("This selector requires y to be passed, but the target y is None.")
-    table = as_table(X)
+    table, events = as_table(X), None
+    if is_survival_array(y):
+        y, events = split_survival_array(y)
     series = per_row(y, "y", X, table.n_rows)
     column, values = read_series(series.name if isinstance(series.name, str) else "y", series)
     labels = None if groups is None else group_labels(per_row(groups, "groups", X, table.n_rows))
     weights = None if sample_weight is None else read_weights(sample_weight, X, table.n_rows)
-    kept = None
+    kept, rows = None, np.arange(table.n_rows)
     if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
+        kept = rows = np.flatnonzero(weights)
         table, values, weights = table.take(kept), values[kept], weights[kept]
         labels = None if labels is None else labels[kept]
     if table.n_rows < 2:
         raise InputError("Selection needs at least 2 rows; got 1 sample.")
-    target = read_target(column, values, task)
-    dependence = find_dependence(table, target, labels, time) if structured else RowDependence()
-    return Problem(table, target, weights, dependence, kept)
+    if events is None:
+        target = read_target(column, values, task)
+    else:
+        target = _survival(column.name, values, events, rows, task)
+
+    adjusted = np.zeros(table.n_columns, dtype=bool)
+    adjusted[[table.position[name] for name in find_columns(adjust, table, "covariate")]] = True
+    if adjusted.all():
+        raise InputError("adjust names every column, so none is left to select from.")
+    candidates, covariates = table, None
+    if adjusted.any():
+        candidates, covariates = table.take(columns=~adjusted), table.take(columns=adjusted)
+    dependence = RowDependence()
+    if structured:
+        searched, scores = SearchedTable.of(table, ~adjusted), target_scores(target)
+        dependence = find_dependence(searched, scores, labels, time, covariates=covariates)
+    named = read_families(families, table, candidates.position)
+    return Problem(candidates, target, relative(weights), dependence, kept, covariates, named)
+
+
+def is_survival_array(y: Any) -> bool:
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
+
+
+def split_survival_array(y: Any) -> tuple[pd.Series, pd.Series]:
+    """Return the times and the events, named as their fields are."""
+    flags = [name for name in y.dtype.names if y.dtype[name].kind == "b"]
+    numbers = [name for name in y.dtype.names if y.dtype[name].kind in "iuf"]
+    if y.ndim != 1 or len(y.dtype.names) != 2 or len(flags) != 1 or len(numbers) != 1:
+        raise InputError(
+            "A survival target needs two fields, a boolean event and a numeric time, as in "
+            f"dtype=[('event', bool), ('time', float)]; got {y.dtype}."
+        )
+    return pd.Series(y[numbers[0]], name=numbers[0]), pd.Series(y[flags[0]], name=flags[0])
+
+
+def _survival(name: str, times: Floats, events: pd.Series, rows: Indices, task: str) -> Survival:
+    if task == "classification":
+        raise InputError("y holds events and times, which are no classes. Leave task at 'auto'.")
+    marks = events.to_numpy()[rows]
+    return read_survival(name, times, marks, str(events.name), lambda row: f"position {rows[row]}")
+
+
+def find_columns(wanted: Any, table: Table, what: str) -> list[str]:
+    """The columns that one or several names or positions stand for."""
+    found = []
+    for item in _several(wanted):
+        if isinstance(item, int | np.integer) and str(item) not in table.position:
+            if isinstance(item, bool) or not 0 <= item < table.n_columns:
+                raise InputError(f"There is no {what} at position {item} of {table.n_columns:,}.")
+            found.append(table.names[item])
+        else:
+            found.append(find_name(str(item), table.position, what))
+    return list(dict.fromkeys(found))
+
+
+def _several(wanted: Any) -> Sequence[Any]:
+    return () if wanted is None else [wanted] if np.isscalar(wanted) else list(wanted)
+
+
+def read_families(
+    families: Mapping[str, Any] | None, table: Table, candidates: Collection[str]
+) -> dict[str, tuple[str, ...]]:
+    """Turn each family's names, positions and patterns such as "gene_*" into its candidates."""
+    check_families(families)
+    family_of: dict[str, str] = {}
+    members: dict[str, list[str]] = {}
+    for family, wanted in (families or {}).items():
+        found = [name for item in _several(wanted) for name in _matching(item, table, family)]
+        if not (found := [name for name in dict.fromkeys(found) if name in candidates]):
+            raise InputError(f"The family {family!r} holds no candidate column. Leave it out.")
+        if twice := [name for name in found if name in family_of]:
+            raise InputError(
+                f"{listed(twice)} cannot be in both families {family_of[twice[0]]!r} and "
+                f"{family!r}. Merge the two, or give each column to one."
+            )
+        family_of |= dict.fromkeys(found, family)
+        members[str(family)] = found
+    return {family: tuple(names) for family, names in members.items()}
+
+
+def check_families(families: object) -> None:
+    if families is not None and not isinstance(families, Mapping):
+        raise InputError(
+            "families must map each family's name to its columns, as in {'colour': ['red', "
+            f"'blue'], 'genes': 'ENSG*'}}; got {type(families).__name__}."
+        )
+
+
+def _matching(item: Any, table: Table, family: str) -> list[str]:
+    """A column of exactly that name comes before a pattern."""
+    if not isinstance(item, str) or item in table.position or not set(item) & set("*?["):
+        return find_columns(item, table, f"column for the family {family!r} called")
+    if not (found := [name for name in table.names if fnmatchcase(name, item)]):
+        raise InputError(
+            f"No column matches {item!r} (family {family!r}). There are {listed(table.names)}."
+        )
+    return found
+
+
+def relative(weights: Floats | None) -> Floats | None:
+    """Rescale weights to a mean of 1, rounding off the last bits, which depend on their unit."""
+    if weights is None:
+        return None
+    shares = weights / weights.max()
+    fractions, exponents = np.frexp(shares / shares.mean())
+    return np.ldexp(np.round(fractions * 2**36) / 2**36, exponents)
 
 
 def per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:
@@ -116,11 +229,11 @@ def per_row(values: Any, what: str, X: Any, n_rows: int) -> pd.Series:
         )
     if isinstance(X, pd.DataFrame) and isinstance(values, pd.Series | pd.DataFrame):
         ours, theirs = X.index, values.index
-        if not ours.equals(theirs) and ours.isin(theirs).all() and theirs.isin(ours).all():
+        if not ours.equals(theirs) and ours.to_flat_index().isin(theirs.to_flat_index()).any():
             raise InputError(
-                f"{what} has the index labels of X in another order, so their rows are out of "
-                f"step. Align them with {what}.loc[X.index], or pass {what}.to_numpy() if the "
-                "positions are right."
+                f"{what} has index labels of X in other places, so their rows are out of step. "
+                f"Align them with {what}.loc[X.index], or pass {what}.to_numpy() if the positions "
+                "are right."
             )
     return series
 

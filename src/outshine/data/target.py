@@ -1,6 +1,7 @@
 """The kinds of target: a quantity, classes, or a time to an event."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -13,6 +14,10 @@ from outshine.data.table import Column
 Task: TypeAlias = Literal["regression", "classification", "survival"]
 TASKS = ("auto", "regression", "classification")
 MAX_UNREPEATED_CLASSES = 20
+YES = frozenset({"true", "t", "yes", "y", "1", "positive", "pos", "+", "active", "case"})
+NO = frozenset({"false", "f", "no", "n", "0", "-1", "negative", "neg", "-", "inactive", "control"})
+# Of two classes of one size, these are not the one that a study is about.
+BASELINES = frozenset({"healthy", "normal", "benign", "wild type", "wt", "untreated", "placebo"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +141,7 @@ class Survival(Target):
 
 
 def read_target(column: Column, values: Floats, task: str = "auto") -> Target:
-    """Validate a column as the target, and settle the task."""
+    """Validate a column as the target, and settle the task and the positive class."""
     check_choice("task", task, TASKS)
     name = column.name
     for bad, what in ((np.isnan(values), "missing (NaN)"), (np.isinf(values), "infinity")):
@@ -165,7 +170,62 @@ def read_target(column: Column, values: Floats, task: str = "auto") -> Target:
             f"({listed(labels, 3)}). If it is a quantity, make it numeric and use the task "
             "regression; otherwise merge its classes."
         )
-    return Classes(name, codes.astype(np.float64), reason, tuple(labels))
+    positive = evident_positive(labels)
+    if positive is None and not column.levels and len(labels) > 2:
+        positive = len(labels) - 1  # grades
+    elif positive is None:
+        baseline = [label.strip().casefold() in BASELINES | NO for label in labels]
+        positive = int(np.lexsort((-np.arange(len(labels)), baseline, counts))[0])
+    return Classes(name, codes.astype(np.float64), reason, tuple(labels), positive)
+
+
+def evident_positive(labels: Sequence[str]) -> int | None:
+    """The place of "yes" among two labels that plainly mean yes and no."""
+    words = [label.strip().casefold() for label in labels]
+    places = (k for k in (0, 1) if len(words) == 2 and words[k] in YES and words[1 - k] in NO)
+    return next(places, None)
+
+
+def find_label(wanted: object, labels: Sequence[str]) -> int | None:
+    """The place of a label, however its letter case, its number or its truth is spelled."""
+    if str(wanted) in labels:
+        return labels.index(str(wanted))
+    meanings = [_meaning(label) for label in labels]
+    meaning = _meaning(str(wanted))
+    return meanings.index(meaning) if meanings.count(meaning) == 1 else None
+
+
+def _meaning(label: str) -> float | str:
+    word = label.strip().casefold()
+    try:
+        return float({"true": "1", "false": "0"}.get(word, word))
+    except ValueError:
+        return word
+
+
+def read_survival(
+    name: str, times: Floats, events: Mask, event_name: str, place: Callable[[int], str]
+) -> Survival:
+    """Validate follow-up times and their events. `place` says where a row is."""
+    if (bad := ~(np.isfinite(times) & (times >= 0))).any():
+        raise InputError(
+            f"The follow-up time {name!r} must be a number of at least 0, but is "
+            f"{times[bad.argmax()]:g} in {place(int(bad.argmax()))}. Correct that row, or leave "
+            "it out."
+        )
+    if not events.any():
+        raise InputError(
+            f"There are no events: {event_name!r} marks none of the {len(events):,} rows. Check "
+            "which value stands for the event."
+        )
+    reason = f"{event_name!r} says which follow-up times ended in the event"
+    target = Survival(name, times, reason, events=events, event_name=event_name)
+    if not target.varies:
+        raise InputError(
+            f"Nobody outlasts the first event in {name!r}, so no column can explain the risk. "
+            "Check that this is the follow-up time."
+        )
+    return target
 
 
 def label_texts(column: Column, values: Floats) -> list[str]:

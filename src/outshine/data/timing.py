@@ -1,80 +1,124 @@
 """Finds the column that puts the rows in time order, and each row's moment."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
+from outshine.data import serial
 from outshine.data.dependence import first_rows, group_labels
-from outshine.data.names import names_key, names_quantity
-from outshine.data.serial import is_serial, runs_in_order, share_serial
+from outshine.data.searched_table import SearchedTable
 from outshine.data.table import Column, Table
-from outshine.data.target import Target
 
 MAX_UNDATED = 0.1
 MAX_DATE_COLUMNS = 5
 MAX_KEY_COLUMNS = 40
 MIN_PANEL_DATES = 10
+# Working days take the usual step four times in five, less holidays.
+MIN_EVEN_STEPS = 0.7
 DAY = 86_400
 
 
-def find_time(
-    table: Table, target: Target, groups: Indices | None
-) -> tuple[str | None, str | None]:
-    """Name the date in whose order rows depend on their neighbours, and the key of a panel.
+@dataclass(frozen=True)
+class Timeline:
+    """The date of a time series. In a panel, `key` tells the series apart, unless groups do.
+
+    With `only_trend`, the target follows the date and has no memory of its own.
+    """
+
+    date: str
+    key: str | None = None
+    only_trend: bool = False
+
+
+def date_columns(searched: SearchedTable) -> list[str]:
+    """The dates with few gaps, those that run in order first."""
+    sample, dates = searched.sample, np.flatnonzero(searched.eligible & searched.dates).tolist()
+    dates = [j for j in dates if np.isnan(sample.column(j)).mean() <= MAX_UNDATED]
+    dates.sort(key=lambda j: not serial.runs_in_order(sample.column(j)))
+    return [sample.names[j] for j in dates[:MAX_DATE_COLUMNS]]
+
+
+def find_time(searched: SearchedTable, scores: Floats, groups: Indices | None) -> Timeline | None:
+    """Find the date in whose order rows depend on their neighbours.
 
     A panel holds several series, such as stores, that were measured on the same dates.
     """
-    dated = (j for j, column in enumerate(table.columns) if column.kind == "date")
-    dates = [table.names[j] for j in dated if np.isnan(table.column(j)).mean() <= MAX_UNDATED]
+    table, dates = searched.table, date_columns(searched)
     if not dates:
-        return None, None
-    undated = table.take(columns=np.array([column.kind != "date" for column in table.columns]))
-    single = _single_series(table, undated, target, dates, groups)
-    for date in dates[:MAX_DATE_COLUMNS]:
-        moments = group_labels(read_moments(table, date))
-        for key, series in _grids(undated, moments, groups):
-            order, others = np.lexsort((moments, series)), np.array(undated.names) != key
-            if share_serial(undated.take(order, others), target.take(order)):
-                # In one series with a plain past, a second key is the hour or the shift.
-                return (date, key) if single is None or names_key(key or "") else (single, None)
-    return single, None
-
-
-def _single_series(
-    table: Table, undated: Table, target: Target, dates: list[str], groups: Indices | None
-) -> str | None:
+        return None
+    columns = table.take(columns=searched.candidates & ~searched.dates)
     rows = first_rows(groups, table.n_rows)  # rows of one group are alike without being a series
-    ordered = [date for date in dates if is_ordered(table.column(table.position[date]))]
-    if ordered and is_serial(target.take(rows)):
-        return ordered[0]
-    # Any date with an effect makes the target serial in its own order, so the columns must be too.
-    for date in [date for date in dates if date not in ordered][:MAX_DATE_COLUMNS]:
-        order = rows[np.argsort(read_moments(table, date)[rows], kind="stable")]
-        if share_serial(undated.take(order), target.take(order)):
-            return date
+    found = (_one_series(table, date, columns, scores, rows) for date in dates)
+    single = next(filter(None, found), None)
+    for date in dates:
+        moments = group_labels(read_moments(table, date))
+        for key, series in _grids(searched, moments, groups):
+            order, others = np.lexsort((moments, series)), np.array(columns.names) != key
+            known = None if key else series[order]  # a subject's own level is no memory
+            if not serial.share_serial(columns.take(order, others), scores[order], None, known):
+                continue
+            # The hours of one series form a grid with its days too, but each follows the last.
+            along, across = (
+                serial.lag_correlation(scores[rows]).max()
+                for rows in (order, np.lexsort((series, moments)))
+            )
+            is_text = key is not None and table.categorical[table.position[key]]
+            if single is None or is_text or along > across:
+                return Timeline(date, key)
+    return single
+
+
+def _one_series(
+    table: Table, date: str, columns: Table, scores: Floats, rows: Indices
+) -> Timeline | None:
+    """A date of birth can shape the target too, but leaves independent rows around its trend."""
+    moments = read_moments(table, date)[rows]
+    order = rows[np.argsort(moments, kind="stable")]
+    columns, scores = columns.take(order), scores[order]
+    trend, regular = serial.trend_terms(len(rows)), is_regular(moments)
+    if not regular and not serial.runs_in_order(moments):
+        # A seasonal effect of any date makes the target serial in its order, but not the columns.
+        return Timeline(date) if serial.share_serial(columns, scores, trend) else None
+    around = serial.residuals(scores, trend)
+    if serial.is_serial(around) or (regular and serial.is_periodic(around)):
+        return Timeline(date)
+    if regular and serial.is_serial(scores) and serial.any_serial(columns):
+        return Timeline(date, only_trend=serial.share_explained(scores, trend[:, :1]) > 0.3)
     return None
 
 
+def is_regular(moments: Floats) -> bool:
+    """Whether there is one row a step. Months differ in length by a tenth."""
+    steps = np.diff(np.sort(moments))
+    if not len(steps) or not (usual := np.median(steps)) > 0:
+        return False
+    return bool(np.mean(np.abs(steps / usual - 1) <= 0.1) >= MIN_EVEN_STEPS)
+
+
 def _grids(
-    table: Table, moments: Indices, groups: Indices | None
+    searched: SearchedTable, moments: Indices, groups: Indices | None
 ) -> Iterator[tuple[str | None, Indices]]:
     """The groups, or else each column, whose series have one row a date for most dates."""
     n_dates = moments.max() + 1
     if n_dates < MIN_PANEL_DATES or len(moments) < 1.5 * n_dates:
         return
-    for key, series in _codes(table) if groups is None else [(None, groups)]:
+    codes = _codes(searched, len(moments) / n_dates)
+    for key, series in codes if groups is None else [(None, groups)]:
         n_cells = len(np.unique(series * n_dates + moments))
         if n_cells >= max(0.95 * len(series), 0.5 * n_dates * (series.max() + 1)):
             yield key, series
 
 
-def _codes(table: Table) -> Iterator[tuple[str, Indices]]:
-    for j, name in enumerate(table.names[:MAX_KEY_COLUMNS]):
-        values = table.column(j)
-        if not names_quantity(name) and not np.any(values > np.floor(values)):
-            yield name, group_labels(values)
+def _codes(searched: SearchedTable, per_date: float) -> Iterator[tuple[str, Indices]]:
+    """The columns of text or whole numbers that have about as many values as a date has rows."""
+    table, columns = searched.table, np.flatnonzero(searched.eligible & ~searched.dates)
+    for j in dict.fromkeys([*columns[:MAX_KEY_COLUMNS], *columns[-MAX_KEY_COLUMNS:]]):
+        seen = np.unique(searched.sample.column(j))
+        if 0.5 <= len(seen) / per_date <= 2 and not np.any(seen > np.floor(seen)):
+            yield table.names[j], group_labels(table.column(j))
 
 
 def check_time_column(column: Column) -> None:
@@ -83,10 +127,6 @@ def check_time_column(column: Column) -> None:
             f"The time column {column.name!r} holds text such as {listed(column.levels[:2])}. "
             "Write it as dates or numbers, or give --time rows (time=True) for the row order."
         )
-
-
-def is_ordered(values: Floats) -> bool:
-    return runs_in_order(values[~np.isnan(values)])
 
 
 def read_moments(table: Table, name: str) -> Floats:
@@ -115,4 +155,4 @@ def _is_clock(seconds: Floats, days: Floats) -> bool:
     """Whether these are seconds since midnight: whole minutes, or in order within each day."""
     if not (seconds.min() >= 0 and 3600 <= seconds.max() <= DAY):
         return False
-    return not np.any(seconds % 60) or runs_in_order(days + seconds)
+    return not np.any(seconds % 60) or serial.runs_in_order(days + seconds)

@@ -1,110 +1,151 @@
 """Runs the checks in order, and keeps track of the columns that they set aside."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from outshine.core.arrays import Indices, Mask
 from outshine.core.findings import Finding
 from outshine.data.dependence import RowDependence
 from outshine.data.dependence_detection import find_dependence
-from outshine.data.problem import Problem
+from outshine.data.searched_table import SearchedTable
 from outshine.data.table import Table
-from outshine.data.target import Target
-from outshine.prepare.checks.entities import (
-    CandidateKey,
-    divide_alike,
-    find_aliases,
-    find_keys,
-    report_group,
-    report_possible_group,
+from outshine.data.target import Classes, Quantity, Survival, Target
+from outshine.prepare.checks.artefacts import (
+    find_split_marks,
+    report_order,
+    report_row_totals,
+    report_telling_gaps,
 )
 from outshine.prepare.checks.exclusion import Exclusion
-from outshine.prepare.checks.identifiers import find_identifiers, identifier
+from outshine.prepare.checks.identifiers import find_aliases, find_number_identifiers
 from outshine.prepare.checks.leaks import find_suspects, report_leaks
 from outshine.prepare.checks.profile import profile_table, report_blanks
-from outshine.prepare.checks.target import report_order
 from outshine.prepare.checks.target_copies import find_target_copies
+from outshine.prepare.checks.target_parts import find_target_parts
 from outshine.prepare.molecules import repeated_structures
 from outshine.prepare.roles import Roles
+from outshine.prepare.rows import Rows
+from outshine.prepare.targets import PlacedTarget, all_scores
+
+MIN_CHECKED_ROWS = 3
 
 
 class Review:
-    """One look at a table whose first `n_own` columns are the user's; the rest were computed."""
+    """One look at `table`, which holds the columns of `rows` and then those that were computed.
+
+    The candidates are the same for every target, so a leak of one is set aside for all.
+    """
 
     def __init__(
-        self, table: Table, n_own: int, target: Target, roles: Roles, forced: Collection[str]
+        self,
+        table: Table,
+        rows: Rows,
+        roles: Roles,
+        targets: Sequence[PlacedTarget],
+        forced: Collection[str],
     ) -> None:
-        self.table, self.target, self.roles, self.forced = table, target, roles, forced
-        self.own = np.arange(table.n_columns) < n_own
-        self.profile = profile_table(table, target)
-        self.candidates = np.ones(table.n_columns, dtype=bool)
-        self.set_aside: list[Exclusion] = []
+        self.table, self.rows, self.roles, self.targets = table, rows, roles, targets
+        self.forced = forced
+        self.own = np.arange(table.n_columns) < rows.table.n_columns
+        self.profile = profile_table(table, _strata(targets[0], table.n_rows))
+        self.candidates = ~self._mask(roles.covariates)
+        self.covariates = table.take(columns=~self.candidates) if roles.covariates else None
+        self.set_aside: dict[str, Exclusion] = {}
         self.findings: list[Finding] = []
-        self.groups, self.group_column = roles.groups, roles.group_column
+        self.suspects: list[list[Indices]] = []
 
-    def run(self, dropped: Iterable[str], unnamed: Collection[str]) -> Problem:
-        roles = self.roles
-        self._give_roles(structures=roles.smiles, group=roles.group_column, time=roles.time_column)
-        # Dropping a customer's ID does not make the customer's rows independent.
-        keys = find_keys(self.profile, self.candidates & self.own)
-        self._put_aside(Exclusion(name, "dropped on request", "dropped") for name in dropped)
-        self._choose_group(keys)
-        self._put_aside(find_identifiers(self.profile, self.candidates & self.own, unnamed))
-        suspects = find_suspects(self.profile, self.target, self.candidates)
-        self._put_aside(find_target_copies(self.profile, self.target, suspects, self.groups))
+    @property
+    def searched(self) -> SearchedTable:
+        """Dropping a customer's ID does not make the customer's rows independent."""
+        taken = self._mask([*self.roles.covariates, *self.roles.columns.values()])
+        profile = self.profile
+        return SearchedTable(
+            self.table, self.candidates.copy(), self.own & ~taken, profile.rows, profile.sample
+        )
+
+    def run(self, known: Iterable[Exclusion]) -> RowDependence:
+        """Set aside what is `known`, and then what the checks find."""
+        self._put_aside(Exclusion(name, f"the {role}") for role, name in self.roles.columns.items())
+        self._put_aside(known)
+        self._put_aside(find_split_marks(self.profile, self.candidates & self.own))
+        unnamed = self.rows.opened.unnamed
+        self._put_aside(find_number_identifiers(self.profile, self.candidates & self.own, unnamed))
         dependence = self._dependence()
-        suspects = suspects[self.candidates[suspects]]
-        self.findings += report_leaks(self.profile, self.target, suspects, dependence.groups)
-        self.findings += report_blanks(self.profile, self.candidates)
-        self.findings += report_order(self.target, dependence)
-        return Problem(self.table.take(columns=self.candidates), self.target, None, dependence)
+        for placed in self.targets:
+            self._find_leaks(placed, dependence.take(placed.rows).groups)
+        self.findings = [*filter(None, (one.finding for one in self.set_aside.values()))]
+        self.findings += [*dependence.findings, *report_blanks(self.profile, self.candidates)]
+        return dependence
 
-    def _put_aside(self, reasons: Iterable[Exclusion]) -> None:
-        for aside in reasons:
-            j = self.table.position[aside.name]
-            if self.candidates[j] and aside.name not in self.forced:
+    def report(self, k: int, dependence: RowDependence) -> list[Finding]:
+        """What the remaining columns show about one target, given the dependence of its rows."""
+        placed, groups = self.targets[k], dependence.groups
+        profile, findings = self.profile.take(placed.rows), []
+        if len(profile.rows) >= MIN_CHECKED_ROWS:
+            for part, suspects in zip(_parts(placed.target), self.suspects[k], strict=True):
+                findings += report_leaks(profile, part, suspects[self.candidates[suspects]], groups)
+            quiet = self.candidates & ~self._mask(f.column for f in findings if f.column)
+            findings += report_telling_gaps(profile, placed.target, quiet, groups)
+            findings += report_row_totals(
+                profile, placed.target, self.candidates & self.own, groups
+            )
+        return [*findings, *report_order(placed.target, dependence)]
+
+    def _mask(self, names: Iterable[str]) -> Mask:
+        mask = np.zeros(self.table.n_columns, dtype=bool)
+        mask[[self.table.position[name] for name in names]] = True
+        return mask
+
+    def _put_aside(self, exclusions: Iterable[Exclusion]) -> None:
+        for one in exclusions:
+            j = self.table.position[one.name]
+            if self.candidates[j] and one.name not in self.forced:
                 self.candidates[j] = False
-                self.set_aside.append(aside)
-                if aside.message:
-                    self.findings.append(Finding(aside.kind, aside.name, aside.message))
-
-    def _give_roles(self, **named: str | None) -> None:
-        self._put_aside(Exclusion(name, f"the {role}") for role, name in named.items() if name)
-
-    def _choose_group(self, keys: list[CandidateKey]) -> None:
-        if keys and keys[0].is_evident and self.groups is None and not self.roles.ungrouped:
-            key = keys.pop(0)
-            self.groups = key.labels
-            self.findings.append(report_group(key))
-            if key.is_label:
-                self.group_column = key.name
-                self._give_roles(group=key.name)
-        for key in keys:
-            is_alias = self.groups is not None and divide_alike(key.labels, self.groups)
-            if (key.is_evident and key.is_named) or (is_alias and key.is_label):
-                because = f"it labels {key.n_values:,} things that recur"
-                self._put_aside([identifier(key.name, because)])
-            elif key.is_doubtful and self.candidates[self.table.position[key.name]]:
-                self.findings.append(report_possible_group(key))
-        if self.group_column is not None and self.groups is not None:
-            self._put_aside(find_aliases(self.table, self.candidates, self.groups))
+                self.set_aside[one.name] = one
 
     def _dependence(self) -> RowDependence:
-        roles, table = self.roles, self.table.take(columns=self.candidates)
-        smiles = None if roles.by_scaffold else roles.smiles
+        roles = self.roles
+        smiles = None if "group" in roles.scaffold_uses else roles.smiles
         found = find_dependence(
-            table,
-            self.target,
-            self.groups,
+            self.searched,
+            all_scores(self.targets, self.table.n_rows),
+            roles.groups,
             roles.time,
-            grouped=not roles.ungrouped,
+            covariates=self.covariates,
             repeats=repeated_structures(smiles, roles.compounds) if smiles else None,
             # Rows of different molecules are no copies, whatever their few other columns hold.
-            copies=table.n_columns > 0 and (roles.smiles is None or not self.own.all()),
+            compare_rows=roles.smiles is None or bool(np.any(self.candidates & ~self.own)),
         )
-        if found.group_column is not None:
-            self.group_column = found.group_column
-            self.findings = [f for f in self.findings if f.column != found.group_column]
-        self.findings += found.findings
-        self._give_roles(group=found.group_column, time=found.time_column)
+        time = None if found.follows_time else found.time_column
+        for role, name in (("group", found.group_column), ("time", time)):
+            if name is not None and name not in self.forced and name not in roles.covariates:
+                self.candidates[self.table.position[name]] = False
+                self.set_aside[name] = Exclusion(name, f"the {role}")
+        if found.group_column is not None and found.groups is not None:
+            self._put_aside(find_aliases(self.table, self.candidates, found.groups))
         return found
+
+    def _find_leaks(self, placed: PlacedTarget, groups: Indices | None) -> None:
+        profile = self.profile.take(placed.rows)
+        self.suspects.append([])
+        for part in _parts(placed.target) if len(profile.rows) >= MIN_CHECKED_ROWS else ():
+            self.suspects[-1].append(find_suspects(profile, part, self.candidates))
+            self._put_aside(find_target_copies(profile, part, self.suspects[-1][-1], groups))
+            self._put_aside(find_target_parts(profile, part, self.candidates & self.own))
+
+
+def _strata(placed: PlacedTarget, n_rows: int) -> Indices | None:
+    if placed.target.strata is None:
+        return None
+    strata = np.zeros(n_rows, dtype=np.intp)
+    strata[placed.rows] = placed.target.strata + 1
+    return strata
+
+
+def _parts(target: Target) -> list[Target]:
+    """A column can give away either the time of a survival target or its event."""
+    if not isinstance(target, Survival):
+        return [target]
+    event = Classes(target.event_name, 1.0 * target.events, classes=("censored", "event"))
+    return [Quantity(target.name, target.values), *([] if target.events.all() else [event])]

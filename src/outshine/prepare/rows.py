@@ -1,4 +1,4 @@
-"""The rows that a job can use: those with a target, a structure and a time."""
+"""The rows that a job can use: those with a target, a structure, a time and a weight."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,26 +10,33 @@ import pandas as pd
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError, find_name
 from outshine.core.findings import Finding
-from outshine.data.convert import read_series
-from outshine.data.problem import per_row
+from outshine.data.convert import as_pandas, read_series
+from outshine.data.problem import is_survival_array, per_row, split_survival_array
 from outshine.data.table import Column, Table
-from outshine.io.joining import join_target
-from outshine.io.tables import CENSORED_AT, SourceTable, open_table
+from outshine.io.source_table import SourceTable
+from outshine.io.tables import CENSORED_AT, open_table
 from outshine.prepare.options import TableOptions
+from outshine.results.reading import Reading
 
 MAX_PLACES = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The table without its target, and the target. `origin` is each row's position in `opened`."""
+    """The table without its targets, and the targets, which may have gaps.
 
+    `origin` is each row's position in `opened`, which was read from `source`. The table ends with
+    `index_columns`, the levels of a data frame's index.
+    """
+
+    source: Any
     opened: SourceTable
     origin: Indices
     table: Table
-    target_column: Column
-    target_values: Floats
+    targets: Table
     findings: tuple[Finding, ...]
+    index_columns: tuple[str, ...] = ()
+    event: str | None = None
 
     def places(self, rows: Mask | Indices, limit: int = MAX_PLACES) -> str:
         """Say where these rows are in the file, such as "lines 7, 12"."""
@@ -39,7 +46,7 @@ class Rows:
         plural = "s" if len(origin) > 1 else ""
         return f"{self.opened.line_word}{plural} {lines}{rest}"
 
-    def without(self, bad: Mask, kind: str, column: str, why: str) -> "Rows":
+    def without(self, bad: Mask, kind: str, column: str | None, why: str) -> "Rows":
         """Leave rows out and say so. `why` completes "because ..."."""
         if not bad.any():
             return self
@@ -56,7 +63,7 @@ class Rows:
             self,
             origin=self.origin[~bad],
             table=self.table.take(~bad),
-            target_values=self.target_values[~bad],
+            targets=self.targets.take(~bad),
             findings=(*self.findings, Finding(kind, column, message)),
         )
 
@@ -66,66 +73,141 @@ class Rows:
 
     def find(self, wanted: str, option: str) -> str:
         """Return the column that an option names."""
-        target = self.target_column.name
-        name = find_name(wanted, (*self.table.names, target))
-        if name == target:
+        name = find_name(wanted, (*self.table.names, *self.targets.names))
+        if name in self.targets.position:
             raise InputError(f"{name!r} is the target, so it cannot be given to {option} too.")
         return name
 
+    def find_coded(self, wanted: str, option: str) -> tuple[str, str | None]:
+        """Read `COLUMN` or `COLUMN=VALUE`. A column of exactly that name comes first."""
+        name, sign, code = wanted.rpartition("=")
+        if not sign or wanted in self.table.position:
+            return self.find(wanted, option), None
+        return self.find(name, option), code
 
-def load_rows(source: Any, target: Any, options: TableOptions) -> Rows:
-    """Open the table, split off the target, and leave out the rows that have none."""
-    opened = _open(source, options, is_first=True)
-    if isinstance(target, str | int | np.integer):
-        opened, name = _with_target(opened, str(target), options)
-        column, values = opened.column(name)
-        table = opened.table.take(columns=np.array(opened.table.names) != name)
-    else:
-        table = opened.table
-        column, values = _given_target(target, source, table, options)
-    rows = Rows(opened, np.arange(table.n_rows), table, column, values, tuple(opened.findings))
-    for given in (source, target, options.target_file):
-        _refuse_limits(given, column, values)
-    if (endless := np.isinf(values)).any():
-        raise InputError(
-            f"The target {column.name!r} is infinite in {rows.places(endless, 5)}. "
-            "Give a finite value there, or empty the cell to leave the row out."
-        )
-    why = f"the target {column.name!r} is missing"
-    return rows.without(np.isnan(values), "missing-target", column.name, why)
+    @property
+    def _in_frame(self) -> bool:
+        return hasattr(self.source, "shape") and not self.opened.reading.transpose
 
+    @property
+    def positions(self) -> Indices:
+        """Each row's position in the caller's frame, or among the rows read from a file."""
+        return self.opened.lines[self.origin] - 1 if self._in_frame else self.origin
 
-def _open(source: Any, options: TableOptions, *, is_first: bool = False) -> SourceTable:
-    shared = ("na", "decimal", "day_first", "sentinels", "encoding")
-    names = (*shared, "sheet", "categorical") if is_first else shared
-    return open_table(source, **{name: getattr(options, name) for name in names})
+    def given(self, values: Any, what: str) -> pd.Series:
+        """These rows' part of an argument that has one value for each row of the source."""
+        if self._in_frame:
+            return per_row(values, what, self.source, self.source.shape[0]).iloc[self.positions]
+        return per_row(values, what, None, self.opened.table.n_rows).iloc[self.origin]
 
 
-def _with_target(
-    opened: SourceTable, wanted: str, options: TableOptions
-) -> tuple[SourceTable, str]:
-    holder = opened if options.target_file is None else _open(options.target_file, options)
-    name = find_name(wanted, holder.table.names, "target")
-    _refuse_censored(name, holder.censored.get(name, ()))
-    return opened if holder is opened else join_target(opened, holder, name, options.on), name
-
-
-def _given_target(
-    target: Any, source: Any, table: Table, options: TableOptions
-) -> tuple[Column, Floats]:
-    if target is None:
+def target_names(targets: Any) -> list[str] | None:
+    """The columns that `targets` names, or None if it gives values. Only values repeat."""
+    if targets is None or (isinstance(targets, list | tuple) and not targets):
         raise InputError("Name the target: the column to explain.")
-    if options.target_file is not None:
-        raise InputError("With target_file, give the target's name and not its values.")
-    series = per_row(target, "target", source, table.n_rows)
-    name = series.name if isinstance(series.name, str) else "target"
-    if pd.api.types.is_numeric_dtype(series) and not options.na:
-        return read_series(name, series)
-    # Text is read as a file's would be. The second column keeps rows of no target in place.
-    frame = pd.DataFrame({"target": series.reset_index(drop=True), "row": range(len(series))})
-    opened = _open(frame, options)
-    _refuse_censored(name, opened.censored.get("target", ()))
-    return replace(opened.table.columns[0], name=name), opened.table.column(0)
+    if isinstance(targets, str | int | np.integer):
+        return [str(targets)]
+    if isinstance(targets, list | tuple) and all(isinstance(item, str) for item in targets):
+        names = list(dict.fromkeys(targets))
+        return names if len(names) == len(targets) or len(targets) <= 3 else None
+    return None
+
+
+def load_rows(source: Any, targets: Any, options: TableOptions, reading: Reading) -> Rows:
+    """Open the table, split off the targets, and leave out the rows that have none."""
+    names = target_names(targets)
+    opened = open_table(
+        source, reading, targets=names or (), sample_sheet=options.target_file, on=options.on
+    )
+    table, origin = opened.table, np.arange(opened.table.n_rows)
+    rows = Rows(source, opened, origin, table, table, opened.findings, event=options.event)
+    if names is None:
+        rows = _with_given_targets(rows, targets, reading)
+    else:
+        names = list(dict.fromkeys(find_name(name, table.position, "target") for name in names))
+        chosen = np.array([table.position[name] for name in names])
+        others = table.take(columns=np.setdiff1d(np.arange(table.n_columns), chosen))
+        rows = replace(rows, table=others, targets=table.take(columns=chosen))
+        for name in names:
+            _refuse_censored(name, opened.censored.get(name, ()))
+    values = rows.targets.read()
+    for column, own in zip(rows.targets.columns, values.T, strict=True):
+        for given in (source, targets, options.target_file):
+            _refuse_limits(given, column, own)
+        if (endless := np.isinf(own)).any():
+            raise InputError(
+                f"The target {column.name!r} is infinite in {rows.places(endless, 5)}. "
+                "Give a finite value there, or empty the cell to leave the row out."
+            )
+    name = rows.targets.names[0] if rows.targets.n_columns == 1 else None
+    why = f"the target {name!r} is missing" if name else "every target is missing"
+    return _with_index(rows).without(np.isnan(values).all(axis=1), "missing-target", name, why)
+
+
+def _with_given_targets(rows: Rows, given: Any, reading: Reading) -> Rows:
+    if is_survival_array(given):
+        if rows.event is not None:
+            raise InputError("The target holds its events already. Leave out event.")
+        given, events = split_survival_array(given)
+        event = unused_name(str(events.name), rows.table)
+        events = _as_table([read_series(event, rows.given(events, "target"))])
+        rows = replace(rows, table=rows.table.join(events), event=event)
+    frame = as_pandas(given)
+    if frame is None and isinstance(given, np.ndarray | list) and np.ndim(given) == 2:
+        frame = pd.DataFrame(given).add_prefix("target" if np.shape(given)[1] == 1 else "y")
+    parts = [given] if frame is None else [series for _, series in frame.items()]
+    columns, findings = [], list(rows.findings)
+    for k, part in enumerate(parts):
+        series = rows.given(part, "target")
+        name = series.name if isinstance(series.name, str) else f"y{k}"
+        name = "target" if len(parts) == 1 and name in ("y0", "target0") else name
+        # It is read as a file's would be. The second column keeps rows of no target in place.
+        own = pd.DataFrame({name: series.reset_index(drop=True), f"{name}.": range(len(series))})
+        opened = open_table(own, _for_cells(reading), targets=[name])
+        _refuse_censored(name, opened.censored.get(name, ()))
+        findings += [finding for finding in opened.findings if finding.column == name]
+        values = np.full(len(series), np.nan)
+        values[opened.lines - 1] = opened.table.column(0)
+        columns.append((replace(opened.table.columns[0], name=name), values))
+    if len({column.name for column, _ in columns}) < len(columns):
+        raise InputError("Two targets have the same name. Rename one.")
+    return replace(rows, targets=_as_table(columns), findings=tuple(findings))
+
+
+def _for_cells(reading: Reading) -> Reading:
+    return Reading(
+        na=reading.na,
+        decimal=reading.decimal,
+        day_first=reading.day_first,
+        sentinels=reading.sentinels,
+        transpose=False,
+    )
+
+
+def _with_index(rows: Rows) -> Rows:
+    """Offer what `set_index` took out of a frame's columns as a key, a time or the rows' names."""
+    if not isinstance(rows.source, pd.DataFrame) or rows.opened.reading.transpose:
+        return rows
+    table, index, added = rows.table, rows.source.index[rows.positions], []
+    for level, label in enumerate(index.names):
+        values = pd.Series(index.get_level_values(level))
+        name = "index" if label is None else str(label)
+        taken = name in table.position or name in rows.targets.position
+        if not taken and (label is not None or not pd.api.types.is_numeric_dtype(values)):
+            table = table.join(_as_table([read_series(name, values)]))
+            added.append(name)
+    return replace(rows, table=table, index_columns=tuple(added))
+
+
+def unused_name(name: str, table: Table) -> str:
+    while name in table.position:
+        name += "_"
+    return name
+
+
+def _as_table(columns: Sequence[tuple[Column, Floats]]) -> Table:
+    described, values = zip(*columns, strict=True)
+    return Table.of(np.column_stack(values), described)
 
 
 def _refuse_censored(name: str, examples: Sequence[str]) -> None:

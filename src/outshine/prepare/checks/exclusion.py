@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from outshine.core.findings import Finding
+
 
 @dataclass(frozen=True)
 class Exclusion:
@@ -17,3 +19,9 @@ class Exclusion:
     def identifies(self) -> bool:
         """Whether the column says which row is which, so that `apply` carries it along."""
         return self.kind in ("role", "identifier")
+
+    @property
+    def finding(self) -> Finding | None:
+        if not self.message:
+            return None
+        return Finding(self.kind, self.name, self.message, in_verdict=self.kind == "leak")

@@ -5,32 +5,59 @@ from collections.abc import Collection
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Mask
-from outshine.data.names import names_counter, names_entity, names_key, names_quantity
+from outshine.core.arrays import Floats, Indices, Mask
+from outshine.data.dependence import group_labels
+from outshine.data.names import names_key, names_sweep
 from outshine.data.table import Column, Table
 from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.profile import TableProfile
+from outshine.prepare.rows import unused_name
 
 MIN_VALUES = 20
 # Above this share of different values, most of them occur once and none can be learnt.
 MOSTLY_DIFFERENT = 0.6
 # A run of whole numbers this long is no experiment's design, wherever it starts.
 LONG_COUNT = 1_000
+MIN_GAPS = 5
 
 _ATOM = r"\[[^\[\]\s]+\]|Cl|Br|[BCNOPSFIbcnops*]"
 _SMILES = re.compile(rf"(?:{_ATOM})(?:{_ATOM}|[-=#$:/\\().%\d])*")
 _BRANCH_OR_RING = re.compile(r"[(=#\[]|c1")
 
 
-def find_identifiers(
+def find_text_identifiers(table: Table, eligible: Mask) -> list[Exclusion]:
+    found = (_text(table, j) for j in np.flatnonzero(eligible & table.categorical).tolist())
+    return [exclusion for exclusion in found if exclusion]
+
+
+def find_number_identifiers(
     profile: TableProfile, eligible: Mask, unnamed: Collection[str]
 ) -> list[Exclusion]:
-    table = profile.table
-    found = (
-        _text(table, j) if table.categorical[j] else _number(profile, j, table.names[j] in unnamed)
-        for j in np.flatnonzero(eligible & (table.categorical | profile.whole)).tolist()
-    )
+    names, columns = profile.table.names, np.flatnonzero(eligible & profile.whole).tolist()
+    found = (_number(profile, j, names[j] in unnamed) for j in columns)
     return [exclusion for exclusion in found if exclusion]
+
+
+def find_aliases(table: Table, eligible: Mask, groups: Indices) -> list[Exclusion]:
+    """Text columns that only spell the groups another way, as a customer's name does."""
+    n_groups, found = groups.max() + 1, []
+    for j in np.flatnonzero(eligible & table.categorical).tolist():
+        if len(table.columns[j].levels) >= max(MIN_VALUES, 0.9 * n_groups):
+            labels = group_labels(table.column(j))
+            n_both = len(np.unique(labels * n_groups + groups))
+            if n_both <= 1.1 * min(labels.max() + 1, n_groups):
+                found.append(identifier(table.names[j], "it names the group"))
+    return found
+
+
+def name_gap_flags(table: Table, texts: Collection[str], targets: Table) -> dict[str, str]:
+    """Name a 0/1 column for each text with gaps. Having a cabin can tell what its number cannot."""
+    flags = {}
+    for name in texts:
+        n_gaps = np.isnan(table.column(table.position[name])).sum()
+        if MIN_GAPS <= n_gaps <= table.n_rows - MIN_GAPS:
+            flags[unused_name(unused_name(f"{name}_missing", targets), table)] = name
+    return flags
 
 
 def holds_smiles(column: Column) -> bool:
@@ -84,9 +111,8 @@ def _number(profile: TableProfile, j: int, is_unnamed: bool) -> Exclusion | None
     span = profile.high[j] - profile.low[j] + 1
     if span < min(0.5 * n_rows, 5):
         return None
-    is_key = names_key(name)
-    hinted = is_key or is_unnamed or names_counter(name) or names_entity(name)
-    if not hinted and (not 0.5 * n_rows <= span <= 1.25 * n_rows or names_quantity(name)):
+    hinted = is_unnamed or names_key(name)
+    if not hinted and (not 0.5 * n_rows <= span <= 1.25 * n_rows or names_sweep(name)):
         return None
     seen = profile.sample.column(j)
     if not hinted and len(np.unique(seen)) <= MOSTLY_DIFFERENT * len(seen):
@@ -96,9 +122,11 @@ def _number(profile: TableProfile, j: int, is_unnamed: bool) -> Exclusion | None
     distinct = np.unique(values)
     if _counts_rows(values, distinct, n_rows, hinted):
         return identifier(name, f"it numbers the rows from {distinct[0]:.0f} to {distinct[-1]:.0f}")
-    if is_key and len(distinct) > MOSTLY_DIFFERENT * len(values):
+    # Scattered whole numbers are amounts or codes, and only the name tells which.
+    many = len(distinct) >= min(MOSTLY_DIFFERENT * len(values), max(MIN_VALUES, len(values) ** 0.5))
+    if names_key(name) and many:
         return identifier(name, f"its name says so, and it has {len(distinct):,} different values")
-    if hinted and len(distinct) == len(values) > 0.9 * n_rows:
+    if is_unnamed and len(distinct) == len(values) > 0.9 * n_rows:
         return identifier(name, "it gives every row a whole number of its own")
     if is_unnamed and np.mean(np.diff(values) == 1) > 0.8:
         return identifier(name, "it has no name and counts up, starting over now and then")
@@ -117,4 +145,6 @@ def _counts_rows(values: Floats, distinct: Floats, n_rows: int, hinted: bool) ->
         return True
     # Numbering starts at 0 or 1, or just past a round number; years and sweeps start anywhere.
     start = distinct[0]
-    return n_rows >= MIN_VALUES and (start in (0, 1) or (start > 1 and start % 1000 == 1))
+    return n_rows >= MIN_VALUES and (
+        start in (0, 1) or (start > 1 and start % 100 == 1 and not 1800 < start < 2100)
+    )

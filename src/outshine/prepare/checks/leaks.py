@@ -1,4 +1,4 @@
-"""Columns that know the target too well. They are reported; only exact copies are set aside."""
+"""Columns that know the target too well. They are reported, and stay candidates."""
 
 import math
 
@@ -31,11 +31,13 @@ def find_suspects(profile: TableProfile, target: Target, eligible: Mask) -> Indi
     """Screen all columns at once, generously, for the few that deserve a closer look."""
     columns = np.flatnonzero(eligible & ~np.isnan(profile.low))
     target = target.take(profile.rows)
-    rows = draw_rows(target, int(np.clip(SCREEN_CELLS // max(1, len(columns)), *SCREEN_ROWS)))
+    size = int(np.clip(SCREEN_CELLS // max(1, len(columns)), *SCREEN_ROWS))
+    rows = draw_rows(len(profile.rows), target.strata, size)
     target = target.take(rows)
-    scores = np.zeros((3, len(columns)))
+    scores, by_target = np.zeros((4, len(columns))), np.argsort(target.values, kind="stable")
     for span, block in profile.sample.take(rows, columns).blocks():
         scores[:2, span] = _neighbour_scores(block, target)
+        scores[3, span] = _step_scores(block, by_target)
         gappy = np.flatnonzero(profile.gappy[columns[span]])
         scores[2, span.start + gappy] = _gap_scores(np.isnan(block[:, gappy]), target)
     best = np.argsort(-scores, axis=1, kind="stable")[:, :MAX_SUSPECTS]
@@ -46,7 +48,7 @@ def report_leaks(
     profile: TableProfile, target: Target, suspects: Indices, groups: Indices | None
 ) -> list[Finding]:
     target = target.take(profile.rows)
-    rows = draw_rows(target, len(profile.rows))
+    rows = draw_rows(len(profile.rows), None, len(profile.rows))
     if groups is not None and groups.max() >= MIN_GROUPS:
         # Anything constant within groups would predict a target that is.
         rows = rows[first_rows(groups[profile.rows][rows], len(rows))]
@@ -60,12 +62,12 @@ def report_leaks(
             or _gives_class_away(values, target, bar)
         )
         if what:
-            findings.append(Finding("leak", name, f"{name!r} {what}. {CURE}"))
+            findings.append(Finding("leak", name, f"{name!r} {what}. {CURE}", in_verdict=True))
     if len(findings) <= MAX_REPORTS + 1:
         return findings
     rest = listed(finding.column for finding in findings[MAX_REPORTS:])
     message = f"More columns predict the target almost perfectly: {rest}. Check them for leaks too."
-    return [*findings[:MAX_REPORTS], Finding("leak", None, message)]
+    return [*findings[:MAX_REPORTS], Finding("leak", None, message, in_verdict=True)]
 
 
 def surprise_needed(profile: TableProfile) -> float:
@@ -104,6 +106,16 @@ def _neighbour_scores(block: Floats, target: Target) -> tuple[Floats, Floats]:
     runs = np.bincount(cells, minlength=n_columns * len(counts)).reshape(n_columns, -1)
     by_class = (runs / np.maximum(counts - 1, 4) - shares) / np.maximum(1 - shares, 1e-9)
     return np.minimum(explained, 1) * paired[:, 0], by_class.max(axis=1)
+
+
+def _step_scores(block: Floats, by_target: Indices) -> Floats:
+    """Near 1 where a column changes far less often in the target's order than in a shuffled one."""
+
+    def changes(values: Floats) -> Indices:
+        return np.sum((values[1:] > values[:-1]) | (values[1:] < values[:-1]), axis=0)
+
+    shuffled = changes(block)
+    return (1 - changes(block[by_target]) / np.maximum(shuffled, 1)) * (shuffled > 0)
 
 
 def _gap_scores(gaps: Mask, target: Target) -> Floats:

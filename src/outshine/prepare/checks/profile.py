@@ -1,6 +1,6 @@
 """One pass over a table, which tells the checks where to look."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,6 @@ from outshine.core.errors import listed
 from outshine.core.findings import Finding
 from outshine.core.progress import track
 from outshine.data.table import Table
-from outshine.data.target import Classes, Target
 
 SAMPLE_CELLS = 2**24
 SAMPLE_ROWS = (2_000, 20_000)
@@ -31,12 +30,24 @@ class TableProfile:
     gappy: Mask
     whole: Mask
 
+    def take(self, rows: Indices) -> "TableProfile":
+        """The profile of these rows, which must be in order."""
+        if len(rows) == self.table.n_rows:
+            return self
+        sampled = np.isin(self.rows, rows)
+        return replace(
+            self,
+            table=self.table.take(rows),
+            rows=np.searchsorted(rows, self.rows[sampled]),
+            sample=self.sample.take(sampled),
+        )
 
-def profile_table(table: Table, target: Target) -> TableProfile:
+
+def profile_table(table: Table, strata: Indices | None) -> TableProfile:
     size = int(np.clip(SAMPLE_CELLS // max(1, table.n_columns), *SAMPLE_ROWS))
     rows, sample = np.arange(table.n_rows), table
     if table.n_rows > size:
-        rows = np.sort(draw_rows(target, size))
+        rows = np.sort(draw_rows(table.n_rows, strata, size))
         sample = _in_memory(table.take(rows))
     low, high = np.empty((2, table.n_columns))
     gappy, whole = np.empty((2, table.n_columns), dtype=bool)
@@ -50,14 +61,14 @@ def profile_table(table: Table, target: Target) -> TableProfile:
     return TableProfile(table, rows, sample, low, high, gappy, whole)
 
 
-def draw_rows(target: Target, size: int) -> Indices:
+def draw_rows(n_rows: int, strata: Indices | None, size: int) -> Indices:
     """Draw up to `size` rows, in random order, so that rare classes are among them."""
     # Checks must not vary with the user's seed.
     rng = np.random.default_rng(0)
-    rows = rng.permutation(len(target.values))
-    if isinstance(target, Classes) and len(rows) > size:
-        turn = pd.Series(rows).groupby(target.codes[rows]).cumcount().to_numpy()
-        quota = size // (4 * len(target.classes))
+    rows = rng.permutation(n_rows)
+    if strata is not None and n_rows > size:
+        turn = pd.Series(rows).groupby(strata[rows]).cumcount().to_numpy()
+        quota = size // (4 * (strata.max() + 1))
         return rng.permutation(rows[np.argsort(turn >= quota, kind="stable")[:size]])
     return rows[:size]
 
