@@ -21,6 +21,8 @@ from outshine.prepare.options import TableOptions
 from outshine.prepare.prepare import prepare
 from outshine.stats.splits import make_folds
 
+ASSAYS = ("NR-AR", "NR-AR-LBD", "NR-AhR", "NR-Aromatase", "NR-ER", "NR-ER-LBD", "NR-PPAR-gamma")
+ASSAYS += ("SR-ARE", "SR-ATAD5", "SR-HSE", "SR-p53")
 TABLES = {
     "gasoline": ("gasoline.csv", "octane", {}),
     "meats": ("meats.csv", "fat", {"drop": ("water", "protein")}),
@@ -43,6 +45,14 @@ TABLES = {
         "Class label",
         {"drop": ("Class",)},
     ),
+    "bbbp": ("BBBP.csv", "p_np", {"smiles": "smiles", "features": "maccs"}),
+    "tox21": ("tox21.csv.gz", "SR-MMP", {"smiles": "smiles", "features": "maccs", "drop": ASSAYS}),
+    "hmp2": ("HMP2_taxonomy.tsv.gz", "diagnosis", {"target_file": "HMP2_metadata.tsv"}),
+    "zeller": (
+        "as_saved/zeller_taxa_in_rows.tsv.gz",
+        "diagnosis",
+        {"target_file": "as_saved/zeller_samples.tsv"},
+    ),
     "qsarkit": ("qsarkit_demo_fp256.csv", "y", {}),
 }
 SURVIVAL = {"gbsg2": "cens", "nki70": "event"}
@@ -59,6 +69,8 @@ def load(folder, name):
         options = TableOptions(smiles="smiles", features="morgan", group="scaffold")
         return prepare(table, "exp", options).problem
     file, target, options = TABLES[name]
+    if "target_file" in options:
+        options = options | {"target_file": folder / options["target_file"]}
     return prepare(folder / file, target, TableOptions(**options)).problem
 
 

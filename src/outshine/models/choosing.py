@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.data.encoding import MAX_LEVELS
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity
 from outshine.forest.forest import target_scale
@@ -15,6 +16,8 @@ from outshine.models.trees import GrownForest
 # A linear model holds its rows as floats, and decomposes a square with the shorter side of the
 # table. Beyond these sizes it learns from a sample of the rows.
 MAX_CELLS, MAX_SIDE = 2**25, 5_000
+# A row's predictions at every penalty, and their copies.
+CELLS_PER_OUTPUT = 60
 # The contest is held some 25 times a job, so it gets less. The side admits 2,048 fingerprint bits.
 CONTEST_ROWS, CONTEST_SIDE = 5_000, 2_100
 MIN_SAMPLE_ROWS = 500
@@ -119,9 +122,10 @@ def _as_forest(outputs: Floats, problem: Problem) -> Floats:
 
 
 def _row_limit(problem: Problem, max_rows: int, max_side: int) -> int:
-    n_columns = problem.table.n_columns
-    limit = min(max_rows, max(MIN_SAMPLE_ROWS, MAX_CELLS // n_columns))
-    return min(limit, max_side) if n_columns > max_side else limit
+    n_terms = sum(min(MAX_LEVELS, len(column.levels)) or 1 for column in problem.table.columns)
+    width = n_terms + CELLS_PER_OUTPUT * max(1, len(problem.target.classes) - 1)
+    limit = min(max_rows, max(MIN_SAMPLE_ROWS, MAX_CELLS // width))
+    return min(limit, max_side) if n_terms > max_side else limit
 
 
 def _sample(problem: Problem, limit: int, seed: int) -> tuple[Indices, Problem]:

@@ -1,5 +1,7 @@
 """From a stored record back to a predictor. It is checked first, as kernels check no bounds."""
 
+from typing import Any
+
 import numpy as np
 
 from outshine.core.errors import InputError
@@ -36,7 +38,7 @@ def _is_sound_forest(
     forest: ForestModel, n_columns: int, n_categories: int, n_outputs: int
 ) -> bool:
     n_nodes, roots = forest.column.size, forest.roots
-    layout = [
+    layout: list[tuple[Any, type, tuple[int, ...]]] = [
         (forest.edges, np.float64, (n_columns, VALUE_BINS)),
         (roots, np.intp, (max(2, roots.size),)),
         (forest.column, np.int32, (n_nodes,)),

@@ -60,5 +60,5 @@ def _calibration_slope(share: Floats, is_member: Mask, weights: Floats) -> float
     if members.min() >= others.max() or members.max() <= others.min():
         return np.nan  # separated classes have no finite slope
     X = np.column_stack([np.ones(len(odds)), odds - average(odds, weights)])
-    loss = logistic_loss(1.0 * is_member[:, None], weights)
+    loss = logistic_loss(is_member[:, None].astype(np.float64), weights)
     return float(minimise(loss, X, np.zeros(2), weights @ X**2 / 4, np.zeros((2, 1)))[1, 0])

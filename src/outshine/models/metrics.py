@@ -49,8 +49,9 @@ class Forecast:
 
     @staticmethod
     def join(forecasts: Sequence["Forecast"]) -> "Forecast":
-        first, parts = forecasts[0], [forecast._arrays() for forecast in forecasts]
-        return replace(first, **{k: np.concatenate([each[k] for each in parts]) for k in parts[0]})
+        parts = [forecast._arrays() for forecast in forecasts]
+        joined: dict[str, Any] = {k: np.concatenate([each[k] for each in parts]) for k in parts[0]}
+        return replace(forecasts[0], **joined)
 
     def _arrays(self) -> dict[str, Any]:
         return {name: part for name, part in vars(self).items() if isinstance(part, np.ndarray)}

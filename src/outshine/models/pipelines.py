@@ -80,7 +80,7 @@ def renumber_classes(model: Any, labels: tuple[str, ...], classes: Indices) -> N
                 part.set_params(pos_label=numbers.get(_place(value, labels, name), 0))
 
 
-def through_steps(model: Any, X: Floats) -> Floats:
+def through_steps(model: Any, X: Any) -> Floats:
     """What the last step of a fitted Pipeline is given. Any other model is given X."""
     while isinstance(model, Pipeline):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]

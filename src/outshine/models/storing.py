@@ -55,9 +55,12 @@ def conformal_half_width(
     taken to be the largest (Lee, Barber and Willett's hierarchical conformal prediction).
     """
     whole, dependence = Forecast.join([each for _, each in out_of_fold]), problem.dependence
-    errors, tested = np.abs(whole.truth - whole.predicted), [rows for rows, _ in out_of_fold]
+    errors, tested = (
+        np.abs(whole.truth - whole.predicted),
+        [rows for rows, _ in out_of_fold if rows is not None],
+    )
     units, what = np.arange(len(errors)), "rows"
-    if tested[0] is not None:
+    if tested:
         units = np.concatenate(tested)
         if dependence.groups is not None:
             units, what = dependence.groups[units], "groups"
@@ -69,7 +72,7 @@ def conformal_half_width(
         note += "; approximate, as they are too few, so it spans the largest error"
     elif dependence.time is not None:
         note += "; approximate, as the rows are in time order and the future may differ"
-    return float(errors[order[min(reached, len(errors) - 1)]]), note
+    return float(errors[order[min(int(reached), len(errors) - 1)]]), note
 
 
 def equations(

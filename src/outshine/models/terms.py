@@ -65,7 +65,9 @@ def _block_terms(
         steps = np.diff(ordered, axis=0, append=np.nan)
     steps[~(steps > 0)] = np.inf
     step = np.where(level == VALUE, steps.min(axis=0)[place], 1)
-    place, level, low, high, step = (each[low < high] for each in (place, level, low, high, step))
+    varies = low < high
+    place, level = place[varies], level[varies]
+    low, high, step = low[varies], high[varies], step[varies]
     is_plain = len(place) == block.shape[1] and (level == VALUE).all()
     values = _unscaled(block if is_plain else block[:, place], level, low, high)
     plain = Scaler.learn(values, weights)

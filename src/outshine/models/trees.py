@@ -76,7 +76,7 @@ class GrownForest:
         target = self.problem.target
         return ForestModel(
             self.bins.edges,
-            tuple(self.bins.level_bins[j] for j in np.flatnonzero(self.bins.categorical)),
+            tuple(self.bins.level_bins[j] for j in sorted(self.bins.level_bins)),
             np.concatenate([*(trees.roots[:-1] + start for trees, start in placed), starts[-1:]]),
             np.concatenate([trees.column for trees in self.batches]),
             np.concatenate([trees.child + np.int32(start) for trees, start in placed]),
