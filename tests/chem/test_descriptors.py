@@ -14,8 +14,9 @@ from sklearn.tree import DecisionTreeRegressor
 from outshine.chem import features
 from outshine.chem.descriptors import SmilesDescriptors, recompute
 from outshine.core.errors import InputError
+from outshine.prepare.held_out import prepare_held_out
 from outshine.prepare.options import TableOptions
-from outshine.prepare.prepare import check_table, prepare_held_out
+from outshine.prepare.prepare import check_table
 
 SMILES = ["CCO", "CCCN", "Cc1ccccc1", "Oc1ccccc1", "OC1CCCCC1", "CC(=O)O", "Cc1ccncc1", "CCCCCl"]
 BITS = {"smiles": "smiles", "features": "morgan", "n_bits": 256}

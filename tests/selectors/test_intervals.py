@@ -66,6 +66,17 @@ def test_classes_and_a_column_outside_the_spectrum():
     assert selector.support_[centre - 6 : centre + 7].any()
 
 
+def test_a_band_that_only_reflects_a_covariate_is_passed_over():
+    X, amount, centre = mixtures(n_rows=200)
+    heat = X.iloc[:, (centre + 50) % 100 + 10]
+    echo = X.columns.get_loc(heat.name)
+    y = scale(amount) + 2 * scale(heat)
+    assert fitted(X, y).support_[echo - 6 : echo + 7].any()
+    support = fitted(X.assign(heat=heat), y, adjust=["heat"]).support_
+    assert support[centre - 6 : centre + 7].any()
+    assert not support[echo - 6 : echo + 7].any()
+
+
 def test_a_table_without_a_spectrum_is_named_as_such():
     X = np.random.default_rng(0).normal(size=(60, 8))
     selector = fitted(X, X[:, 2])

@@ -1,7 +1,7 @@
 """Contiguous bands of a spectrum, chosen by interval PLS."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from outshine.core.seeds import RandomState, as_generator
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
 from outshine.data.table import Table
+from outshine.nulls.nuisance import covariate_basis
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
@@ -55,6 +56,9 @@ class IntervalSelector(RowAwareSelector):
         A count gives shuffled folds that respect classes, groups and time.
     task : {"auto", "regression", "classification"}, default="auto"
         How to read the target. By default its values decide.
+    adjust : list of str or int, optional
+        Columns of `X` to adjust for. What they explain is taken out of the channels and the
+        target, and they stay in the output of `transform`.
     min_features : int, default=0
         If fewer columns are selected, keep the next best too, as "Unproven".
     time : str, int or bool, optional
@@ -101,6 +105,7 @@ class IntervalSelector(RowAwareSelector):
     max_components: int = 10
     cv: Any = 5
     task: str = "auto"
+    adjust: Any = None
     min_features: int = 0
     time: TimeOption = None
     random_state: RandomState = None
@@ -110,7 +115,7 @@ class IntervalSelector(RowAwareSelector):
         check_count("n_intervals", self.n_intervals)
         check_count("max_components", self.max_components)
         check_number("max_share", self.max_share, 0, 1, ends="(]")
-        table, design = problem.table, make_design(problem)
+        table, design = problem.table, _adjusted_design(problem)
         spectra = presumed_spectra(table)
         stretches = _stretches(table, spectra or [slice(0, table.n_columns)])
         bands = _cut(stretches, self.n_intervals)
@@ -135,6 +140,12 @@ class IntervalSelector(RowAwareSelector):
         self.intervals_ = [(table.names[band[0]], table.names[band[-1]]) for band in kept]
         self.n_components_ = selection.details["n_components"]
         return selection
+
+
+def _adjusted_design(problem: Problem) -> LinearDesign:
+    design = make_design(problem, covariate_basis(problem))
+    Z, Y = design.covariates, design.Y
+    return replace(design, Y=Y - Z @ (Z.T * design.weights @ Y) / len(Y))
 
 
 def _stretches(table: Table, spectra: Sequence[slice]) -> list[Indices]:
