@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -13,19 +14,23 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from outshine.core.arrays import Mask
 from outshine.core.errors import InputError, check_choice
 from outshine.core.progress import show_progress
 from outshine.data.convert import as_pandas, as_table
 from outshine.data.dependence_detection import TimeOption
-from outshine.data.problem import Problem, pose_problem
+from outshine.data.problem import Problem, per_row, pose_problem, read_weights
 from outshine.data.table import Table
 from outshine.data.target import TASKS, Classes, Quantity, Target
 from outshine.models.adapter import task_of
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection
+from outshine.selectors.covariates import spread, with_covariates
+from outshine.selectors.registry import METHODS
+from outshine.selectors.safeguards import warn_if_empty, with_at_least, without_constants
+from outshine.selectors.several_targets import as_target_frame, union
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -39,6 +44,8 @@ class Selector(SelectorMixin, BaseEstimator):
 
     target_kinds: ClassVar[tuple[type[Target], ...]] = (Quantity, Classes)
     """The kinds of target that the method takes. It refuses the others."""
+    keeps_a_count: ClassVar[bool] = False
+    """Whether it keeps a given number of columns, which a union over targets would exceed."""
 
     @abstractmethod
     def _select(self, problem: Problem) -> Selection:
@@ -56,13 +63,10 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit_problem(self, problem: Problem) -> Self:
         """Fit on validated data, whose task and row structure are already settled."""
-        if self.sees_target and not isinstance(problem.target, self.target_kinds):
-            raise InputError(
-                f"{type(self).__name__} cannot take a {problem.target.task} target such as "
-                f"{problem.target.name!r}. Use another method, such as ShadowSelector."
-            )
+        if self.sees_target:
+            self._refuse_what_it_cannot_take(problem)
         with show_progress(getattr(self, "verbose", False)):
-            selection = self._select(problem)
+            selection = without_constants(self._select(problem), problem.table)
         self.n_features_in_ = problem.table.n_columns
         if self.sees_target:
             dependence = problem.dependence
@@ -71,11 +75,49 @@ class Selector(SelectorMixin, BaseEstimator):
             selection = replace(selection, task=self.task_, findings=findings)
             if dependence.doubt and selection.guarantee.kind != "heuristic":
                 selection = replace(selection, guarantee=Guarantee(note=dependence.doubt))
-        self.selection_ = selection
+        self.selection_ = with_at_least(selection, getattr(self, "min_features", 0), problem.table)
         return self
 
+    def _refuse_what_it_cannot_take(self, problem: Problem) -> None:
+        target, refused = problem.target, None
+        if not isinstance(target, self.target_kinds):
+            refused = f"a {target.task} target such as {target.name!r}"
+        elif problem.covariates is not None and not hasattr(self, "adjust"):
+            refused = "covariates (adjust)"
+        elif problem.families and not hasattr(self, "families"):
+            refused = "families of columns"
+        elif problem.weights is not None and not self._takes_weights:
+            refused = "weights"
+        if refused:
+            raise InputError(
+                f"{self._name} cannot take {refused}. Use a method that does, such as the default "
+                "(shadow, ShadowSelector)."
+            )
+
+    @property
+    def _name(self) -> str:
+        ours = type(self).__name__
+        named = (f"{ours} ({row.name})" for row in METHODS.values() if row.class_name == ours)
+        return next(named, ours)
+
+    @property
+    def _takes_weights(self) -> bool:
+        return has_fit_parameter(self, "sample_weight")
+
     def _fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        problem = pose_problem(
+        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
+            delattr(self, name)  # one fit's attributes differ from another's
+        if (targets := as_target_frame(y)) is None:
+            problem = self._pose(X, y, sample_weight, groups)
+            self.fit_problem(problem)
+            self._add_covariates(X, problem)
+        else:
+            self._fit_several(X, targets, sample_weight, groups)
+        self._remember_columns(X)
+        return self
+
+    def _pose(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
+        return pose_problem(
             X,
             y,
             sample_weight,
@@ -83,14 +125,57 @@ class Selector(SelectorMixin, BaseEstimator):
             task=self.settled_task(),
             time=self._settled_time(),
             structured=self._resamples_rows,
+            adjust=getattr(self, "adjust", None),
+            families=getattr(self, "families", None),
         )
-        self._remember_columns(X)
-        return self.fit_problem(problem)
+
+    def _add_covariates(self, X: Any, problem: Problem) -> None:
+        """Give the record, and every fitted array with a value per candidate, all X's columns."""
+        if problem.covariates is None:
+            return
+        names = as_table(X).names
+        judged = np.isin(names, problem.table.names)
+        self.selection_ = with_covariates(self.selection_, names)
+        for name, value in vars(self).items():
+            by_column = isinstance(value, np.ndarray) and value.shape[-1:] == (judged.sum(),)
+            if by_column and name.endswith("_"):
+                setattr(self, name, spread(value, judged, np.nan if value.dtype.kind == "f" else 0))
+
+    def _fit_several(self, X: Any, targets: pd.DataFrame, sample_weight: Any, groups: Any) -> None:
+        """Fit a copy on the rows that have each target, and keep what matters for any."""
+        if self.keeps_a_count:
+            raise InputError(
+                f"{self._name} keeps a set number of columns, so y must be one column; got "
+                f"{targets.shape[1]}. Pass one at a time, or use ShadowSelector."
+            )
+        table = as_table(X)
+        weights = None if sample_weight is None else read_weights(sample_weight, X, table.n_rows)
+        self.by_target_: dict[str, Self] = {}
+        for name, y in targets.items():
+            present = per_row(y, "y", None, table.n_rows).notna().to_numpy()
+            # A row of weight zero is left out.
+            own = weights if present.all() else present * (1.0 if weights is None else weights)
+            problem = self._pose(X, y, own, groups)
+            problem = replace(problem, weights=None) if weights is None else problem
+            one = copy(self)
+            del one.by_target_
+            if hasattr(one, "min_features"):
+                one.min_features = 0
+            one.fit_problem(problem)._add_covariates(X, problem)
+            one._remember_columns(X)
+            self.by_target_[str(name)] = one
+        selections = {name: one.selection_ for name, one in self.by_target_.items()}
+        merged = union(selections, replace(problem, table=table).family_of)
+        self.selection_ = with_at_least(merged, getattr(self, "min_features", 0), table)
+        for key in merged.evidence.keys() & {"pvalue", "qvalue", "fwer_pvalue"}:
+            setattr(self, f"{key}s_", merged.evidence[key])
+        if merged.drivers is not None:
+            self.drivers_ = merged.drivers.names
 
     def _fit_without_target(self, X: Any, select: Callable[[Table], Selection]) -> Self:
         table = as_table(X)
         self._remember_columns(X)
-        self.selection_ = select(table)
+        self.selection_ = with_at_least(select(table), getattr(self, "min_features", 0), table)
         self.n_features_in_ = table.n_columns
         return self
 
@@ -128,6 +213,7 @@ class Selector(SelectorMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Keep the selected columns, with their values as they are. None is an ordinary result."""
         kept = np.flatnonzero(self._get_support_mask())
+        warn_if_empty(self)
         if not nw.dependencies.is_into_dataframe(X):
             X = check_array(X, accept_sparse=["csr", "csc"], dtype=None, ensure_all_finite=False)
         validate_data(self, _with_uniform_names(X), skip_check_array=True, reset=False)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Indices
 from outshine.core.errors import InputError
 from outshine.data.problem import Problem
 from outshine.models.adapter import seeded
@@ -14,6 +14,7 @@ from outshine.results.guarantee import Guarantee
 from outshine.results.selection import FORCED, Selection
 from outshine.results.study import Step
 from outshine.selectors.base import Selector
+from outshine.selectors.covariates import spread, spread_details
 from outshine.selectors.foreign import ForeignSelector
 
 
@@ -120,28 +121,20 @@ def _merged(stages: Sequence[Stage]) -> Selection:
         prefix = "" if stage is last else f"Dropped by {stage.link.name}. "
         decisions[stage.columns] = stage.selection.decisions
         reasons[stage.columns] = [prefix + reason for reason in stage.selection.reasons]
-    support = np.zeros(len(names), dtype=bool)
-    support[last.columns] = last.selection.support
-
-    def spread(values: Any) -> Floats:
-        full = np.full((*np.shape(values)[:-1], len(names)), np.nan)
-        full[..., last.columns] = values
-        return full
-
+    reached = np.isin(np.arange(len(names)), last.columns)
     findings = (finding for stage in stages for finding in stage.selection.findings)
-    return Selection(
-        method=last.selection.method,
+    return replace(
+        last.selection,
         names=names,
         decisions=tuple(decisions),
         reasons=tuple(reasons),
-        support=support,
-        evidence={key: spread(values) for key, values in last.selection.evidence.items()},
+        support=spread(last.selection.support, reached, False),
+        evidence={key: spread(values, reached) for key, values in last.selection.evidence.items()},
         guarantee=_guarantee(stages),
         findings=tuple(dict.fromkeys(findings)),
-        details={
-            key: spread(value) if key.endswith("_by_column") else value
-            for key, value in last.selection.details.items()
-        },
+        details=spread_details(last.selection, reached),
+        drivers=last.selection.drivers
+        and replace(last.selection.drivers, guarantee=_guarantee(stages)),
     )
 
 
