@@ -39,7 +39,7 @@ def study_of(prepared, method="shadow", *, held_out=None, seed=0, n_jobs=None, *
     """`select` on a table that is prepared already."""
     settings, scoring = sort_keywords(options, MethodOptions, SelectOptions)
     job = Job(prepared, held_out, RunOptions(seed).seed, n_jobs, "outshine select")
-    return run_study(job, build_chains([method], settings)[0], scoring)
+    return run_study(job, build_chains([method], settings)[0], scoring)[0]
 
 
 def comparison_of(prepared, methods, **options):

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,22 @@ import pandas as pd
 from outshine.api import exports, views
 from outshine.api.explain import explain
 from outshine.api.layout import Layout
+from outshine.api.predicting import predict
 from outshine.api.reuse import SelectedColumns, cut_file
 from outshine.core.findings import Finding
 from outshine.data.target import Task
 from outshine.io import stored
 from outshine.io.cutting import check_output_name
 from outshine.io.writing import PathLike, check_outputs, write_files
+from outshine.models.predictor import Predictor
 from outshine.report import page
+from outshine.report.chemistry import fragment_frame
 from outshine.report.paper import methods_paragraph
 from outshine.results.columns import agreement_frame, column_frame, method_frame
+from outshine.results.predictions import prediction_frame
 from outshine.results.selection import Selection
 from outshine.results.study import MethodComparison, Study, Validation
+from outshine.spectra.ranges import find_bands
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +39,8 @@ class Result:
         The whole record, as frozen dataclasses.
     inputs : tuple of Path
         The files that were read, which are never written over.
+    live_models : mapping
+        Each target's fitted model. A loaded result has none, and predicts from plain arrays.
 
     Examples
     --------
@@ -47,8 +54,24 @@ class Result:
 
     study: Study
     inputs: tuple[Path, ...] = ()
+    live_models: Mapping[str, Predictor] = field(default_factory=dict)
 
-    FILES = (stored.FILE_NAME, "columns.csv", "report.html")
+    FILES = (
+        stored.FILE_NAME,
+        "columns.csv",
+        "report.html",
+        stored.MODEL_FILE_NAME,
+        "out_of_fold_predictions.csv",
+    )
+
+    @property
+    def drivers(self) -> list[list[str]] | None:
+        """Sets of look-alike columns that tell what no others do, strongest and likeliest first.
+
+        None unless the method is the default or "drivers".
+        """
+        drivers = self.study.selection.drivers
+        return None if drivers is None else drivers.names
 
     @property
     def selected(self) -> list[str]:
@@ -65,6 +88,27 @@ class Result:
     def validation(self) -> Validation | None:
         """Scores on rows that selection never saw. None after a quick run, or on too few rows."""
         return self.study.validation
+
+    @property
+    def predictions(self) -> pd.DataFrame | None:
+        """Each row's prediction by a short list and a model that never saw it; None if unscored."""
+        return prediction_frame(self.study)
+
+    @property
+    def by_target(self) -> dict[str, "Result"]:
+        """Each target's own result, by name."""
+        studies = self.study.by_target or {self.study.target: self.study}
+        return {name: replace(self, study=study) for name, study in studies.items()}
+
+    @property
+    def bands(self) -> list[str]:
+        """The selected channels of a spectrum as ranges, such as "930–948 nm"."""
+        return [band.label for band in find_bands(self.study.spectra, self.selected)]
+
+    @property
+    def fragments(self) -> pd.DataFrame:
+        """The chemistry of the selected fingerprint bits."""
+        return fragment_frame(self.study)
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -122,6 +166,14 @@ class Result:
             warnings.warn(finding.message, stacklevel=2)
         write_files({out: cut.to_bytes(out)}, inputs)
 
+    def predict(self, table: Any, **reading: Any) -> pd.DataFrame:
+        """Predict each row of a file or a data frame from the short list.
+
+        The frame has `prediction` and `in_domain`, with `lower` and `upper` for a quantity or a
+        `probability_LABEL` for each class. `smiles`, `sheet` and `encoding` are those of `apply`.
+        """
+        return predict(self.study, table, self.live_models, **reading)
+
     def why(self, name: str) -> str:
         """Say what became of any column of the table, and on what evidence."""
         return explain(self.study, str(name))
@@ -132,15 +184,23 @@ class Result:
 
     def to_json(self) -> str:
         """The text of selection.json."""
-        return stored.to_json(self.study)
+        return stored.to_json(self.study, stored.models_json(self.study))
 
-    def files(self, folder: PathLike) -> dict[Path, str]:
-        """What `save` writes, by path."""
-        contents = self.to_json(), exports.columns_csv(self.study), page.render_page(self.study)
+    def files(self, folder: PathLike) -> dict[Path, str | None]:
+        """What `save` writes, by path. None removes an earlier result's file that this one lacks."""
+        study, predictions = self.study, self.predictions
+        model = stored.models_json(study)
+        contents = (
+            stored.to_json(study, model),
+            exports.columns_csv(study),
+            page.render_page(study),
+            model,
+            None if predictions is None else exports.frame_csv(predictions),
+        )
         return dict(zip(paths_in(folder, self.FILES), contents, strict=True))
 
     def save(self, folder: PathLike) -> None:
-        """Write selection.json, columns.csv and report.html: all three, or none."""
+        """Write selection.json, columns.csv, report.html and any model and predictions, or none."""
         write_files(self.files(folder), self.inputs)
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from outshine.api.reuse import cut_file
 from outshine.api.views import contest_view, study_view
 from outshine.cli.decoys import count_decoys, table_with_decoys
 from outshine.cli.process import Outcome
+from outshine.core.errors import InputError
 from outshine.core.parallel import count_threads
 from outshine.io.cutting import check_output_name
 from outshine.io.writing import check_outputs
@@ -80,13 +81,27 @@ def apply(
 
 
 def _keywords(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Translate the two options that differ in form from their keywords."""
+    """Translate the options that differ in form from their keywords."""
     keywords = dict(given)
     if "settings" in keywords:
         keywords["parameters"] = parse_settings(keywords.pop("settings"))
+    if len(keywords["target"]) == 1:
+        (keywords["target"],) = keywords["target"]
+    if "families" in keywords:
+        keywords["families"] = _families(keywords["families"])
     if "keep_sentinels" in keywords:
         keywords["sentinels"] = not keywords.pop("keep_sentinels")
     return keywords
+
+
+def _families(typed: Sequence[str]) -> dict[str, list[str]]:
+    families: dict[str, list[str]] = {}
+    for text in typed:
+        name, _, pattern = text.partition("=")
+        if not (name and pattern):
+            raise InputError(f"--family looks like colour='colour_*'; got {text!r} instead.")
+        families.setdefault(name, []).append(pattern)
+    return families
 
 
 def _check_folder(out: str | None, names: Sequence[str], given: Mapping[str, Any]) -> None:
@@ -95,6 +110,9 @@ def _check_folder(out: str | None, names: Sequence[str], given: Mapping[str, Any
 
 
 def _recorded(record: Record, **facts: str) -> Record:
+    if isinstance(record, Study):
+        own = {name: _recorded(study, **facts) for name, study in record.by_target.items()}
+        record = replace(record, by_target=own)
     return replace(record, provenance={**record.provenance, **facts})
 
 
@@ -109,5 +127,5 @@ def _outcome(result: Result | Comparison, output: Layout | str, out: str | None)
     if out is None:
         return Outcome(output, known=known)
     files = result.files(out)
-    note = f"Wrote {', '.join(map(str, files))}"
+    note = f"Wrote {', '.join(str(path) for path, text in files.items() if text is not None)}"
     return Outcome(output, files, result.inputs, [note], known)

@@ -25,7 +25,7 @@ class Job(Command):
         default = click.core.ParameterSource.DEFAULT
         typed = {k: v for k, v in ctx.params.items() if ctx.get_parameter_source(k) is not default}
         for parameter in self.params:
-            if typed.get(str(parameter.name)) == "":
+            if typed.get(str(parameter.name)) in ("", ("",)) and parameter.name != "na":
                 raise click.BadParameter("it is empty.", ctx, parameter)
 
         def work() -> Any:
@@ -70,7 +70,7 @@ def demo() -> None:
 @options.molecules
 @options.running
 def select() -> None:
-    """Find the columns that matter, a short list and an honest score.
+    """Find the drivers, the columns that matter, a short list and an honest score.
 
     \b
     outshine select data.csv --target price --out result
@@ -90,7 +90,7 @@ def select() -> None:
         multiple=True,
         metavar="COLUMN",
     ),
-    option("--smiles", "The column of SMILES, if it has another name here.", metavar="COLUMN"),
+    options.OTHER_SMILES,
     options.SHEET,
     options.ENCODING,
     options.JOBS,
@@ -103,6 +103,27 @@ def apply() -> None:
 
     \b
     outshine apply result new.csv --out cut.csv
+    """
+
+
+@outshine.command(cls=Job)
+@click.argument("folder", metavar="DIR")
+@click.argument("table")
+@section(
+    "Options",
+    option("--out", "A .csv, .tsv (.gz too) or .parquet file.", required=True, metavar="FILE"),
+    options.OTHER_SMILES,
+    options.SHEET,
+    options.ENCODING,
+    options.JOBS,
+)
+def predict() -> None:
+    """Predict a new table's rows with the model stored in DIR.
+
+    Each row gets a prediction, and whether it resembles the rows that the model learnt from.
+
+    \b
+    outshine predict result new.csv --out predicted.csv
     """
 
 

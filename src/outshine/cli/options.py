@@ -4,11 +4,13 @@ Nothing heavy is imported here, so that `--help` answers at once; tests keep the
 in step with the library's.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 import click
 
+from outshine.chem.recipe import FEATURES
 from outshine.selectors.registry import METHODS
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,6 +28,15 @@ class Option(click.Option):
 
 class Command(click.Command):
     """A command whose many options are listed in sections."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Refuse an option that is given twice, of which click would keep only the last."""
+        given = Counter(self.make_parser(ctx).parse_args(list(args))[2])
+        for parameter, count in given.items():
+            if count > 1 and not parameter.multiple:
+                names = " or ".join([*parameter.opts, *parameter.secondary_opts])
+                raise click.UsageError(f"{names} is given {count} times. Give it once.", ctx)
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
@@ -68,11 +79,38 @@ def _columns(names: str, help: str) -> Spec:
 SHEET = option(
     "--sheet", "A workbook's sheet, by name or number. Default: the first table.", metavar="NAME"
 )
+OTHER_SMILES = option(
+    "--smiles", "The column of SMILES, if it has another name here.", metavar="COLUMN"
+)
 ENCODING = option("--encoding", "A text file's encoding, if names look garbled.", metavar="NAME")
 
 columns = section(
     "Target and columns",
-    option("--target", "The column to explain.", required=True, metavar="COLUMN"),
+    option(
+        "--target",
+        "The column to explain. Repeat for several.",
+        required=True,
+        multiple=True,
+        metavar="COLUMN",
+    ),
+    option(
+        "--event",
+        "The target is a follow-up time, and this says who had the event: died, or status=2.",
+        metavar="COLUMN",
+    ),
+    option(
+        "--positive",
+        "The class that effects and predictions refer to. Default: the evident or rarer one.",
+        metavar="LABEL",
+    ),
+    _columns("--adjust", "Ask what matters beyond this column, such as age or batch."),
+    option("--weight", "The column of row weights.", metavar="COLUMN"),
+    option(
+        "--family families",
+        "Columns judged as one, by pattern: colour='colour_*'. Repeat for more.",
+        multiple=True,
+        metavar="NAME=PATTERN",
+    ),
     _choice("--task", "auto", "regression", "classification", help="One of {}. Default: auto."),
     _columns("--drop", "Leave a column out."),
     _columns("--keep", "Force a column in, whatever the checks and the method say."),
@@ -107,17 +145,27 @@ reading = section(
         is_flag=True,
     ),
     ENCODING,
-    option("--target-file", "A second table that holds the target.", metavar="TABLE"),
+    option(
+        "--transpose/--no-transpose",
+        "Whether features are in rows. Default: if the sample sheet or the target shows it.",
+        default=None,
+    ),
+    option("--target-file", "A sample sheet that holds the target.", metavar="TABLE"),
     option("--on", "The identifier to join it on. Default: an evident one.", metavar="COLUMN"),
 )
 
 molecules = section(
-    "Molecules",
+    "Molecules and spectra",
     option("--smiles", "Compute features from this column of SMILES.", metavar="COLUMN"),
-    _choice("--features", "descriptors", "morgan", help="One of {}. Default: descriptors."),
+    _choice("--features", *FEATURES, help="One of {}. Default: descriptors."),
     _count("--radius", "The radius of Morgan bits. Default: 2.", low=0),
     _count("--bits n_bits", "The number of Morgan bits. Default: 2048."),
     _choice("--salts", "strip", "keep", help="One of {}. Default: strip, to the main fragment."),
+    option(
+        "--spectra",
+        "Preprocess spectra: snv, smooth, d1 or d2 (Savitzky–Golay), as in snv+d1:15.",
+        metavar="STEPS",
+    ),
 )
 
 METHOD_SETTINGS = (
@@ -135,11 +183,16 @@ METHOD_SETTINGS = (
 SCORE_SETTINGS = (
     _choice(
         "--model",
-        *("forest", "linear", "boosting", "neighbours"),
-        help="What scores a selection: {}. Default: forest.",
+        *("auto", "forest", "linear", "pls", "boosting", "neighbours"),
+        help="What is scored and stored: {}. Default: auto, the best of the next three.",
     ),
-    option("--metric", "A scikit-learn scorer. Default: r2 or roc_auc.", metavar="NAME"),
+    option("--metric", "A scikit-learn scorer. Default: r2, roc_auc or c_index.", metavar="NAME"),
     _count("--folds cv", "Folds of cross-validation. Default: 5.", low=2),
+    option(
+        "--split",
+        "How rows are divided for the score: 'scaffold', 'forward' or a train/test column.",
+        metavar="HOW",
+    ),
     option("--held-out", "Score on this table instead of on folds.", metavar="TABLE"),
 )
 
@@ -169,7 +222,7 @@ several_methods = section(
 
 list_and_score = section(
     "Short list and score",
-    option("--quick", "Skip both.", is_flag=True),
+    option("--quick", "Skip both, and the model.", is_flag=True),
     _count("--size", "The short list's length. Default: the fewest that predict about as well."),
     *SCORE_SETTINGS,
     _count("--permutations", "Repeat everything on N shuffled targets, for a p-value.", low=0),
@@ -193,5 +246,5 @@ output = section(
     "Output",
     OUT,
     JSON,
-    _count("--top", "Columns to list. Default: 20 on a terminal, all that were kept in a pipe."),
+    _count("--top", "Columns to list. By default the strongest few."),
 )

@@ -30,7 +30,7 @@ class Outcome:
     """What a command has to write, print and remark. `known` messages need no warning too."""
 
     output: "Layout | str" = ""
-    files: Mapping[Path, str | bytes] = field(default_factory=dict)
+    files: Mapping[Path, str | bytes | None] = field(default_factory=dict)
     inputs: Sequence[Path] = ()
     notes: Sequence[str] = ()
     known: Sequence[str] = ()

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from outshine.core.arrays import Floats, Indices
 from outshine.data.problem import Problem
-from outshine.models.metrics import R2, ROC_AUC, Forecast, Metric, r_squared
+from outshine.models.metrics import C_INDEX, R2, ROC_AUC, Forecast, Metric, r_squared
+from outshine.results.study import PairedDifference
 
 LEVEL = 0.95
 # scikit-learn's scorers, and the AUC of many classes, are slow: the jackknife calls them less.
@@ -47,11 +48,17 @@ class Scorecard:
 
     @classmethod
     def over(
-        cls, metric: Metric, problem: Problem, tests: Sequence[Indices], naive: Sequence[Forecast]
+        cls,
+        metric: Metric,
+        problem: Problem,
+        tests: Sequence[Indices],
+        naive: Sequence[Forecast],
+        max_blocks: int = MAX_BLOCKS,
     ) -> "Scorecard":
         """Plan for these test rows of `problem`; `naive` shows which folds the metric can score."""
         scorable = np.isfinite([metric.score(forecast) for forecast in naive])
-        pooled = scorable.sum() < 2 if metric is ROC_AUC else not scorable.all()
+        ranks_pairs = metric in (ROC_AUC, C_INDEX)
+        pooled = scorable.sum() < 2 if ranks_pairs else not scorable.all()
         if metric is R2:
             groups = problem.dependence.groups
             sizes = [len(rows if groups is None else np.unique(groups[rows])) for rows in tests]
@@ -61,12 +68,13 @@ class Scorecard:
         if len(np.unique(units)) < MIN_UNITS:
             units = rows
         is_quick = metric in (R2, ROC_AUC) and len(problem.target.classes) <= 4
-        limit = MAX_BLOCKS if is_quick else MAX_BLOCKS_IF_SLOW
+        limit = min(max_blocks, MAX_BLOCKS if is_quick else MAX_BLOCKS_IF_SLOW)
         blocks = np.split(_blocks(units, limit), np.cumsum([len(test) for test in tests])[:-1])
         n_independent = len(np.unique(units))
-        if metric is ROC_AUC:
-            counts = np.bincount(problem.target.codes[np.unique(rows)])
-            n_independent = min(n_independent, 2 * int(counts.sum() - counts.max()))
+        if ranks_pairs and (strata := problem.target.strata) is not None:
+            counts = np.bincount(strata[np.unique(rows)], minlength=2)
+            scarce = counts[1] if metric is C_INDEX else counts.sum() - counts.max()
+            n_independent = min(n_independent, 2 * int(scarce))
         return cls(metric, bool(pooled) and len(tests) > 1, tuple(blocks), n_independent)
 
     def score(self, forecasts: Sequence[Forecast]) -> float:
@@ -82,6 +90,9 @@ class Scorecard:
 
     def standard_error(self, forecasts: Sequence[Forecast]) -> float:
         """How much the score depends on which rows were scored, by a block jackknife."""
+        return jackknife_error(self.scores_without_each_block(forecasts))
+
+    def scores_without_each_block(self, forecasts: Sequence[Forecast]) -> Floats:
         parts = self._parts(forecasts)
         blocks = [np.concatenate(self.blocks)] if self.pooled else self.blocks
         without = np.tile(self._scores(parts), (self._n_blocks, 1))
@@ -90,7 +101,7 @@ class Scorecard:
                 rest = block_of != block
                 score = self.metric.score(part.take(rest)) if rest.any() else np.nan
                 without[block, k] = score
-        return _jackknife_error(np.array([_mean(scores) for scores in without]))
+        return np.array([_mean(scores) for scores in without])
 
     def estimate(self, forecasts: Sequence[Forecast]) -> Estimate:
         """The score, and an interval for what the final model would score on new rows."""
@@ -98,23 +109,40 @@ class Scorecard:
         below = above = error
         if len(forecasts) > 1:
             # The jackknife holds the models fixed; the folds also show how much those vary.
-            error = max(error, self._error_between_folds(forecasts))
+            error = max(error, jackknife_error(self.scores_without_each_fold(forecasts)))
             if self.metric is R2:
                 # Chance in the training mean adds about 1/n to the error, unseen by either.
                 error = float(np.hypot(error, 2 * (1 - score) / self.n_independent))
             below, above = WIDEN_BELOW * error, _widening_above(self.n_independent) * error
-        quantile = float(student.ppf((1 + LEVEL) / 2, max(1, self._n_blocks - 1)))
+        quantile = self._quantile
         low = interval(self.metric, score, below, quantile, self.n_independent)[0]
         high = interval(self.metric, score, above, quantile, self.n_independent)[1]
         return Estimate(score, (float(min(low, score)), float(max(high, score))))
 
-    def _error_between_folds(self, forecasts: Sequence[Forecast]) -> float:
+    def difference(self, first: Sequence[Forecast], second: Sequence[Forecast]) -> PairedDifference:
+        """The first score less the second, with an interval from the rows that both predict."""
+        gap = self.score(first) - self.score(second)
+        error = jackknife_error(
+            self.scores_without_each_block(first) - self.scores_without_each_block(second)
+        )
+        if len(first) > 1:
+            by_fold = self.scores_without_each_fold(first) - self.scores_without_each_fold(second)
+            error = WIDEN_BELOW * max(error, jackknife_error(by_fold))
+        return PairedDifference(gap, (gap - self._quantile * error, gap + self._quantile * error))
+
+    def scores_without_each_fold(self, forecasts: Sequence[Forecast]) -> Floats:
         if not self.pooled:
-            return _error_of_mean(np.array(self.fold_scores(forecasts)))
+            scores = self._scores(forecasts)
+            others = np.array([_mean(np.delete(scores, k)) for k in range(len(scores))])
+            return np.where(np.isfinite(scores), others, np.nan)
         whole = Forecast.join(forecasts)
         fold_of = np.repeat(np.arange(len(forecasts)), [len(each.truth) for each in forecasts])
         without = [self.metric.score(whole.take(fold_of != k)) for k in range(len(forecasts))]
-        return _jackknife_error(np.array(without))
+        return np.array(without)
+
+    @property
+    def _quantile(self) -> float:
+        return float(stdtrit(max(1, self._n_blocks - 1), (1 + LEVEL) / 2))
 
     @property
     def _n_blocks(self) -> int:
@@ -138,8 +166,9 @@ def interval(
         return worst + span * low, worst + span * high
     if best is not None and score < best:
         gap = best - score
-        factor = np.exp(min(quantile * error / gap, 50))
-        return best - gap * factor, best - gap / factor
+        reach = quantile * error / gap
+        # The error is taken as log-normal, but past a factor of e its lower end grows only in step.
+        return best - gap * np.exp(min(reach, 1)) * max(reach, 1), best - gap * np.exp(-reach)
     return score - quantile * error, score + quantile * error
 
 
@@ -173,7 +202,7 @@ def _blocks(units: Indices, limit: int) -> Indices:
     return (place * 5 // n_units * stride + place % stride)[unit_of]
 
 
-def _jackknife_error(scores_without: Floats) -> float:
+def jackknife_error(scores_without: Floats) -> float:
     defined = scores_without[np.isfinite(scores_without)]
     return _error_of_mean(defined) * max(0, len(defined) - 1)
 

@@ -28,6 +28,14 @@ def make_folds(problem: Problem, cv: Any, rng: np.random.Generator) -> list[Spli
     return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in np.unique(part)]
 
 
+def forward_folds(order: Indices, n_folds: int) -> list[Split]:
+    """Cut the moments into one stretch more than `n_folds`, and test each on those before it."""
+    check_count("cv", n_folds, minimum=2)
+    stretch = order * (n_folds + 1) // (order.max() + 1)
+    later = np.unique(stretch)[1:]
+    return [(np.flatnonzero(stretch < k), np.flatnonzero(stretch == k)) for k in later]
+
+
 def holdout(problem: Problem, test_share: float, rng: np.random.Generator) -> Split:
     """Return a fresh (train, test) split, with the share rounded to tenths."""
     part = _deal(problem, 2 if test_share == 0.5 else 10, rng)

@@ -12,6 +12,7 @@ from outshine.core.findings import Finding
 from outshine.core.seeds import as_generator
 from outshine.core.version import __version__
 from outshine.data.problem import Problem
+from outshine.models.dialects import packages_behind
 from outshine.models.forecasting import check_model
 from outshine.models.sklearn_scorers import make_metric
 from outshine.prepare.prepare import Prepared
@@ -36,19 +37,30 @@ class Job:
     n_jobs: int | None = None
     command: str | None = None
 
-    def provenance(self, scoring: ScoreOptions, parameters: Mapping[str, Any]) -> dict[str, Any]:
-        """Parameters that were left at None are not listed."""
+    def provenance(self, scoring: ScoreOptions, chains: Mapping[str, Chain]) -> dict[str, Any]:
+        """A lone chain is named "". Parameters that were left at None are not listed."""
         prepared = self.prepared
         versions = {"outshine": __version__, "python": platform.python_version()}
         versions |= {package: version(package) for package in PACKAGES}
         if prepared.molecules is not None:
             versions["rdkit"] = prepared.molecules.rdkit_version
+        parameters = {"method": chains[""].name} if "" in chains else {}
+        for name, chain in chains.items():
+            prefix = f"{name}: " if name else ""
+            parameters |= {prefix + key: value for key, value in chain_parameters(chain).items()}
+        steps = (link for chain in chains.values() for link in chain.links)
+        for used in (
+            scoring.model,
+            *(value for step in steps for value in step.parameters.values()),
+        ):
+            versions |= packages_behind(used) if hasattr(used, "get_params") else {}
         recorded = {
             **parameters,
             **vars(scoring),
             "held_out": self.held_out and f"{self.held_out.table.n_rows:,} rows",
             "group": prepared.group_column,
             "time": prepared.time_column,
+            "split": prepared.split and prepared.split.name,
         }
         return {
             "versions": versions,
@@ -66,15 +78,16 @@ class Job:
         return tuple(dict.fromkeys([*self.prepared.findings, *second, *methods]))
 
     def procedure(self, chain: Chain, scoring: ScoreOptions, size: int | None = None) -> Procedure:
-        check_model(scoring.model, self.prepared.problem)
-        return Procedure(
-            chain, self.prepared.forced, scoring.model, scoring.metric, size, self.seed
-        )
+        model = "auto" if scoring.model is None else scoring.model
+        check_model(model, self.prepared.problem)
+        return Procedure(chain, self.prepared.forced, model, scoring.metric, size, self.seed)
 
     def plan(self, scoring: ScoreOptions) -> ScoringPlan:
         problem = self.prepared.problem
         metric = make_metric(scoring.metric, problem)
-        return plan_scoring(problem, metric, scoring.cv, self.held_out, as_generator(self.seed))
+        return plan_scoring(
+            problem, metric, scoring.cv, self.held_out, as_generator(self.seed), self.prepared.split
+        )
 
 
 def chain_parameters(chain: Chain) -> dict[str, Any]:

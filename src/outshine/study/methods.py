@@ -19,6 +19,8 @@ JOB_OPTIONS = {
     "task": "--task (task=)",
     "classification": "--task (task=)",
     "time": "--time (time=)",
+    "adjust": "--adjust (adjust=)",
+    "families": "--family (families=)",
     "n_jobs": "--jobs (n_jobs=)",
 }
 
@@ -81,15 +83,12 @@ def _links(method: Any) -> tuple[ChainStep, ...]:
         steps += item.split(",") if isinstance(item, str) else [item]
     if not steps:
         raise InputError(f"Name at least one method: {listed(METHODS, len(METHODS))}.")
-    return tuple(
-        _named(step, in_chain=len(steps) > 1) if isinstance(step, str) else _given(step)
-        for step in steps
-    )
+    return tuple(_named(step) if isinstance(step, str) else _given(step) for step in steps)
 
 
-def _named(wanted: str, *, in_chain: bool = False) -> ChainStep:
+def _named(wanted: str) -> ChainStep:
     name = find_name(wanted.replace("_", "-"), METHODS, "method")
-    return ChainStep(name, METHODS[name].build(in_chain=in_chain))
+    return ChainStep(name, METHODS[name].build())
 
 
 def _given(selector: Any) -> ChainStep:
@@ -103,10 +102,12 @@ def _given(selector: Any) -> ChainStep:
     class_name = type(selector).__name__
     if not isinstance(selector, Selector):
         return ChainStep(class_name, ForeignSelector(clone(selector)))
-    if getattr(selector, "time", None) is not None:
-        raise InputError(
-            f"Give time= to the whole job and not to {class_name}, so that the folds follow it."
-        )
+    for option in ("time", "adjust", "families"):
+        if getattr(selector, option, None) is not None:
+            raise InputError(
+                f"Give {option}= to the whole job and not to {class_name}, so that the folds and "
+                "the model follow it."
+            )
     names = (name for name, home in METHODS.items() if home.class_name == class_name)
     return ChainStep(next(names, class_name), clone(selector))
 

@@ -50,10 +50,11 @@ class ScoreOptions:
     Parameters
     ----------
     model : str or estimator, optional
-        "forest" (the default), "linear", "boosting", "neighbours" or a scikit-learn estimator.
+        "auto" (the default) lets each fold choose among "forest", "linear" and "pls". Also
+        "boosting", "neighbours" or a scikit-learn estimator.
     metric : str or callable, optional
-        A scikit-learn scorer, its name, or a function of truth and prediction. By default R² or
-        ROC AUC.
+        A scikit-learn scorer, its name, or a function of truth and prediction. By default R²,
+        ROC AUC or the C-index.
     cv : int, splitter or list of (train, test), optional
         The folds; 5 by default.
     held_out : table or (table, target), optional
@@ -78,7 +79,7 @@ class SelectOptions(ScoreOptions):
     Parameters
     ----------
     quick : bool, default=False
-        Skip the short list and the score.
+        Skip the short list, the score and the model.
     size : int, optional
         The short list's length. By default, the fewest columns that predict about as well.
     permutations : int, default=0

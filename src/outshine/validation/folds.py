@@ -1,17 +1,19 @@
 """Which rows train and which are scored: settled, and checked, before anything is fitted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
+from outshine.data.dependence import RowDependence, merge_groups
 from outshine.data.problem import Problem
 from outshine.models.forecasting import naive_forecast
 from outshine.models.metrics import Forecast, Metric
 from outshine.models.scorecard import Scorecard
-from outshine.stats.splits import Split, make_folds
+from outshine.prepare.splitting import RowSplit
+from outshine.stats.splits import Split, forward_folds, make_folds
 
 DEFAULT_FOLDS = 5
 MIN_ROWS = 10
@@ -35,6 +37,7 @@ class ScoringPlan:
     held_out: Problem | None
     card: Scorecard
     naive: list[Forecast]
+    split: RowSplit | None = None
 
     @property
     def scheme(self) -> str:
@@ -51,15 +54,17 @@ class ScoringPlan:
     def findings(self) -> tuple[Finding, ...]:
         """A warning if the user's own folds part rows that belong together."""
         groups = self.problem.dependence.groups
-        if groups is None or self.held_out is not None:
+        is_forward = self.split is not None and self.split.order is not None
+        if groups is None or self.held_out is not None or is_forward:
             return ()
         if not any(np.isin(groups[test], groups[train]).any() for train, test in self.folds):
             return ()
         message = (
             "The folds given put rows of one group, or copies of one row, on both sides, so the "
-            "score may flatter the model on new groups. Use GroupKFold, or leave cv out."
+            "score may flatter the model on new groups. Keep each group on one side, or leave cv "
+            "and --split out."
         )
-        return (Finding("split-groups", None, message),)
+        return (Finding("split-groups", None, message, in_verdict=True),)
 
     @property
     def folds_in_words(self) -> str:
@@ -68,29 +73,59 @@ class ScoringPlan:
             return f"{n_folds} folds from {type(self.cv).__name__}"
         if isinstance(self.cv, list):
             return f"{n_folds} folds as given"
-        if dependence.groups is None and dependence.time is not None:
+        if (split := self.split) is not None and split.test is not None:
+            return f"the {split.test.sum():,} rows that {split.name!r} marks for testing"
+        if split is not None and split.order is not None:
+            return f"{n_folds} stretches of time, each predicted from earlier rows alone"
+        if split is None and dependence.groups is None and dependence.time is not None:
             return f"{n_folds}-fold cross-validation in blocks of time"
         kind = "shuffled" if self.problem.target.strata is None else "stratified"
-        whole = "" if dependence.groups is None else " with groups kept whole"
-        return f"{kind} {n_folds}-fold cross-validation{whole}"
+        return f"{kind} {n_folds}-fold cross-validation{self._kept_whole}"
+
+    @property
+    def _kept_whole(self) -> str:
+        dependence = self.problem.dependence
+        if self.split is not None:
+            return " with each scaffold kept in one fold"
+        if dependence.groups is None:
+            return ""
+        if dependence.group_column is not None:
+            return f" with the rows of each {dependence.group_column!r} kept in one fold"
+        sizes = np.bincount(dependence.groups)
+        if (n_tied := sizes[sizes > 1].sum()) < len(dependence.groups) / 2:
+            return f" with {n_tied:,} related rows kept beside their relatives"
+        return f" with {len(sizes):,} groups kept whole"
 
 
 def plan_scoring(
-    problem: Problem, metric: Metric, cv: Any, held_out: Problem | None, rng: np.random.Generator
+    problem: Problem,
+    metric: Metric,
+    cv: Any,
+    held_out: Problem | None,
+    rng: np.random.Generator,
+    split: RowSplit | None = None,
 ) -> ScoringPlan:
     """`cv` is None, a count, a scikit-learn splitter or (train, test) pairs of row positions."""
+    if split is not None:
+        _check_split(split, cv, held_out)
+    scored = as_split(problem, split)
     if held_out is None:
-        _require_rows(problem)
+        _require_rows(scored)
     cv = DEFAULT_FOLDS if cv is None else cv
     if not np.isscalar(cv) and not hasattr(cv, "split"):
         cv = _given_folds(cv, problem.table.n_rows)
     if isinstance(cv, str):
         raise InputError(f"cv must be a number of folds or a scikit-learn splitter; got {cv!r}.")
-    folds = make_folds(problem, cv, rng)
+    if split is not None and split.test is not None:
+        folds = [(np.flatnonzero(~split.test), np.flatnonzero(split.test))]
+    elif split is not None and split.order is not None:
+        folds = forward_folds(split.order, cv)
+    else:
+        folds = make_folds(scored, cv, rng)
     _check_folds(folds)
     if held_out is None:
         naive = [naive_forecast(problem.take(train), problem.take(test)) for train, test in folds]
-        card = Scorecard.over(metric, problem, [test for _, test in folds], naive)
+        card = Scorecard.over(metric, scored, [test for _, test in folds], naive)
     else:
         naive = [naive_forecast(problem, held_out)]
         card = Scorecard.over(metric, held_out, [np.arange(held_out.table.n_rows)], naive)
@@ -100,7 +135,26 @@ def plan_scoring(
             f"{metric.name} cannot be computed on {rows}, where the target may have too few "
             "values or classes. Score other rows, or choose another metric."
         )
-    return ScoringPlan(problem, cv, folds, held_out, card, naive)
+    return ScoringPlan(problem, cv, folds, held_out, card, naive, split)
+
+
+def as_split(problem: Problem, split: RowSplit | None) -> Problem:
+    """The problem with the units that the score treats as independent. The test never sees it."""
+    if split is None or split.test is not None:
+        return problem
+    groups = problem.dependence.groups
+    if split.groups is not None:
+        groups = split.groups if groups is None else merge_groups(groups, split.groups)
+    return replace(problem, dependence=RowDependence(groups, split.order))
+
+
+def _check_split(split: RowSplit, cv: Any, held_out: Problem | None) -> None:
+    takes_cv = cv is None or (np.isscalar(cv) and split.test is None)
+    if held_out is not None or not takes_cv:
+        other = "--folds (cv=)" if held_out is None else "--held-out"
+        raise InputError(
+            f"--split {split.name} and {other} both say which rows are scored. Leave one out."
+        )
 
 
 def _require_rows(problem: Problem) -> None:

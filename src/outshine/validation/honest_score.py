@@ -1,7 +1,7 @@
 """The honest score: select, shorten and fit on some rows, and score on others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,139 +11,174 @@ from outshine.core.errors import InputError
 from outshine.core.parallel import run_tasks
 from outshine.core.seeds import as_generator, draw_seeds
 from outshine.data.problem import Problem
+from outshine.models.measures import measures
 from outshine.models.metrics import R2, Forecast
 from outshine.models.named import describe_model
+from outshine.results.drivers import Drivers
 from outshine.results.study import Stability, Validation
 from outshine.stats.stability import chance_index, mean_overlap, nogueira_index
 from outshine.validation.folds import CannotScoreError, ScoringPlan
-from outshine.validation.procedure import Procedure, positions
+from outshine.validation.procedure import Procedure
 
 MAX_SHARE_KEPT = 0.9
 
 
+class Choice(NamedTuple):
+    """The positions of the selected columns, and of the short list if one is made."""
+
+    selected: Indices
+    listed: Indices | None
+
+
 @dataclass(frozen=True, eq=False)
-class Outcome:
-    """What one fold selected, and the forecasts of its test rows by each set of columns."""
+class Forecasts:
+    """Each scored part's forecast by each set of columns. A list that does not apply is empty."""
 
-    columns: Indices
-    selected: Forecast
-    shortlist: Forecast | None
-    all_columns: Forecast
-    random_columns: Forecast
+    selected: Sequence[Forecast]
+    listed: Sequence[Forecast]
+    all_columns: Sequence[Forecast]
+    random_columns: Sequence[Forecast]
+    covariates: Sequence[Forecast]
 
-
-class FoldWork(NamedTuple):
-    procedure: Procedure
-    plan: ScoringPlan
-    shortens: bool
+    @property
+    def final(self) -> Sequence[Forecast]:
+        """Those that stand for the model that users get."""
+        return self.listed or self.selected
 
 
 def validate(
     procedure: Procedure,
     plan: ScoringPlan,
-    selected: list[str],
-    shortlist: list[str] | None,
-    n_jobs: int | None,
-) -> Validation:
-    """Score a procedure. `selected` and `shortlist` are its choices on all rows.
+    final: Choice,
+    drivers: Drivers | None = None,
+    n_jobs: int | None = None,
+) -> tuple[Validation, Forecasts]:
+    """Score a procedure whose choices on all rows were `final` and `drivers`.
 
-    Only a held-out table is scored with those; each fold makes its own. If `shortlist` is None,
-    no short list is scored.
+    Only a held-out table is scored with those; each fold makes its own.
     """
-    job, problem = FoldWork(procedure, plan, shortlist is not None), plan.problem
     seeds = draw_seeds(as_generator(procedure.seed), len(plan.folds))
-    if plan.held_out is None:
-        outcomes = run_tasks(_run_fold, job, list(enumerate(seeds)), n_jobs, "Honest score")
-        choices = [outcome.columns for outcome in outcomes]
-    else:
-        choices = run_tasks(_select_in_fold, job, range(len(plan.folds)), n_jobs, "Stability")
-        short = None if shortlist is None else positions(problem, shortlist)
-        rows = problem, plan.held_out
-        outcomes = [
-            _outcome(procedure, rows, positions(problem, selected), short, seeds[0], n_jobs)
-        ]
-    return _summary(job, outcomes, _stability(plan, choices))
+    shared, items = (procedure, plan, final.listed is not None), list(enumerate(seeds))
+    outcomes = run_tasks(_run_fold, shared, items, n_jobs, "Honest score")
+    choices, parts = [choice for choice, _ in outcomes], [made for _, made in outcomes]
+    if plan.held_out is not None:
+        parts = [_forecasts(procedure, plan.problem, plan.held_out, final, seeds[0], {}, n_jobs)]
+    forecasts = Forecasts(
+        *([f for f in kind if f is not None] for kind in zip(*parts, strict=True))
+    )
+    validation = _summary(procedure, plan, forecasts)
+    if len(choices) > 1:
+        lists = [choice.listed for choice in choices if choice.listed is not None]
+        validation = replace(
+            validation,
+            stability=_stability(plan, [choice.selected for choice in choices]),
+            shortlist_stability=_stability(plan, lists, drivers) if lists else None,
+        )
+    return validation, forecasts
 
 
-def _select_in_fold(job: FoldWork, fold: int) -> Indices:
-    train = job.plan.problem.take(job.plan.folds[fold][0])
+def _run_fold(
+    shared: tuple[Procedure, ScoringPlan, bool], item: tuple[int, int]
+) -> tuple[Choice, list[Forecast | None]]:
+    (procedure, plan, shortens), (fold, seed) = shared, item
+    train, test = (plan.problem.take(rows) for rows in plan.folds[fold])
     try:
-        return job.procedure.select(train)
+        selected, drivers = procedure.select_in_fold(train)
     except InputError as error:
         raise CannotScoreError(
-            f"{job.procedure.chain.name} cannot run on a fold's {train.table.n_rows:,} training "
+            f"{procedure.chain.name} cannot run on a fold's {train.table.n_rows:,} training "
             f"rows. {error}"
         ) from error
+    every, made, best_model = np.arange(train.table.n_columns), {}, None
+    if plan.held_out is None:
+        made[every.tobytes()] = procedure.forecast(train, test, every)
+        best_model = made[every.tobytes()].model
+    listed = procedure.shorten(train, selected, drivers, 1, best_model)[0] if shortens else None
+    choice = Choice(selected, listed)
+    return choice, _forecasts(procedure, train, test, choice, seed, made, 1) if made else []
 
 
-def _run_fold(job: FoldWork, item: tuple[int, int]) -> Outcome:
-    fold, seed = item
-    train, test = (job.plan.problem.take(rows) for rows in job.plan.folds[fold])
-    columns = _select_in_fold(job, fold)
-    short = columns if job.shortens else None
-    if job.shortens and len(columns) > 1 and train.target.varies:
-        short = columns[job.procedure.shortener().choose(train.take(columns=columns))]
-    return _outcome(job.procedure, (train, test), columns, short, seed, n_jobs=1)
-
-
-def _outcome(
+def _forecasts(
     procedure: Procedure,
-    rows: tuple[Problem, Problem],
-    columns: Indices,
-    short: Indices | None,
+    train: Problem,
+    test: Problem,
+    choice: Choice,
     seed: int,
+    made: dict[bytes, Forecast],
     n_jobs: int | None,
-) -> Outcome:
-    made: dict[bytes, Forecast] = {}
+) -> list[Forecast | None]:
+    """One for each field of `Forecasts`. `made` holds those known already, by their columns."""
 
-    def using(chosen: Indices) -> Forecast:
-        if (key := chosen.tobytes()) not in made:
-            made[key] = procedure.forecast(*rows, chosen, n_jobs)
+    def using(columns: Indices | None) -> Forecast | None:
+        if columns is None:
+            return None
+        if (key := np.sort(columns).tobytes()) not in made:
+            made[key] = procedure.forecast(train, test, np.sort(columns), n_jobs)
         return made[key]
 
-    every = np.arange(rows[0].table.n_columns)
-    random = np.sort(as_generator(seed).choice(every, len(columns), replace=False))
-    shortlist = None if short is None else using(short)
-    return Outcome(columns, using(columns), shortlist, using(every), using(random))
+    every = np.arange(train.table.n_columns)
+    random = as_generator(seed).choice(every, len(choice.selected), replace=False)
+    none = None if train.covariates is None else every[:0]
+    return [using(columns) for columns in (*choice, every, random, none)]
 
 
-def _summary(job: FoldWork, outcomes: Sequence[Outcome], stability: Stability) -> Validation:
-    card = job.plan.card
-    forecasts = [outcome.selected for outcome in outcomes]
-    selected = card.estimate(forecasts)
-    shortened = [outcome.shortlist for outcome in outcomes if outcome.shortlist is not None]
-    short = card.estimate(shortened) if shortened else None
-    chance = card.score(job.plan.naive)
+def _summary(procedure: Procedure, plan: ScoringPlan, made: Forecasts) -> Validation:
+    card, target = plan.card, plan.problem.target
+    selected, chance = card.estimate(made.selected), card.score(plan.naive)
     # The training mean scores below 0 in a fold, but an R² of 0 is still worth nothing.
     bar = max(chance, 0.0) if card.metric is R2 else chance
-    return Validation(
+    validation = Validation(
         metric=card.metric.name,
-        model=describe_model(job.procedure.model),
-        scheme=job.plan.scheme,
+        model=describe_model(procedure.model, target.task),
+        scheme=plan.scheme,
         score=selected.score,
         interval=selected.interval,
-        fold_scores=card.fold_scores(forecasts),
-        shortlist_score=short.score if short else None,
-        shortlist_interval=short.interval if short else None,
-        all_columns_score=card.score([outcome.all_columns for outcome in outcomes]),
-        random_columns_score=card.score([outcome.random_columns for outcome in outcomes]),
+        fold_scores=card.fold_scores(made.selected),
+        shortlist_score=None,
+        shortlist_interval=None,
+        all_columns_score=card.score(made.all_columns),
+        random_columns_score=card.score(made.random_columns),
         chance_score=chance,
         better_than_chance=bool(selected.interval[0] > bar),
-        stability=stability,
+        selection_loss=card.difference(made.all_columns, made.selected),
+        measures=measures(Forecast.join(made.final), target),
+        fold_models=tuple(forecast.model for forecast in made.final),
     )
+    if made.listed:
+        listed = card.estimate(made.listed)
+        validation = replace(
+            validation,
+            shortlist_score=listed.score,
+            shortlist_interval=listed.interval,
+            shortlist_loss=card.difference(made.all_columns, made.listed),
+        )
+    if made.covariates:
+        validation = replace(
+            validation,
+            covariates_score=card.score(made.covariates),
+            gain_over_covariates=card.difference(made.selected, made.covariates),
+        )
+    return validation
 
 
-def _stability(plan: ScoringPlan, choices: Sequence[Indices]) -> Stability:
-    names = plan.problem.table.names
-    chosen = np.zeros((len(choices), len(names)), dtype=bool)
+def _stability(
+    plan: ScoringPlan, choices: Sequence[Indices], drivers: Drivers | None = None
+) -> Stability:
+    """A member of a driver's set counts as chosen wherever any member of that set is."""
+    table = plan.problem.table
+    chosen = np.zeros((len(choices), table.n_columns), dtype=bool)
     for row, columns in zip(chosen, choices, strict=True):
         row[columns] = True
+    shares = chosen.mean(axis=0)
+    for names in drivers.names if drivers else ():
+        lead, *others = members = [table.position[name] for name in names]
+        chosen[:, lead] = chosen[:, members].any(axis=1)
+        chosen[:, others], shares[members] = False, chosen[:, lead].mean()
     # When nearly all columns are kept, the index judges only the stray few that are not.
     index = nogueira_index(chosen) if chosen.mean() <= MAX_SHARE_KEPT else None
     chance = None
     if index is not None:
         chance = chance_index(chosen.mean(), mean_overlap([train for train, _ in plan.folds]))
-    shares = chosen.mean(axis=0)
-    frequencies = {names[j]: float(shares[j]) for j in np.flatnonzero(shares)}
+    frequencies = {table.names[j]: float(shares[j]) for j in np.flatnonzero(shares)}
     scheme = f"the training rows of {len(choices)} folds"
     return Stability(index, chance, len(choices), scheme, frequencies)

@@ -1,45 +1,93 @@
 """Everything that sees the target, as one unit that can be repeated on any rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from outshine.core.arrays import Indices
 from outshine.data.problem import Problem
+from outshine.drivers.search import find_drivers
 from outshine.models.forecasting import forecast
 from outshine.models.metrics import Forecast
-from outshine.selectors.chain import Chain
-from outshine.selectors.shortlist import ShortlistSelector
+from outshine.results.drivers import Drivers
+from outshine.results.guarantee import Guarantee
+from outshine.results.selection import Selection
+from outshine.results.study import Step
+from outshine.selectors.chain import Chain, with_forced
+from outshine.selectors.list_search import Curve, ListSearch
+from outshine.selectors.shadow import decisions_only
 
 
 @dataclass(frozen=True, eq=False)
 class Procedure:
-    """A chain, then the short list of what it kept, and the model that both are judged by."""
+    """A chain, its drivers and its short list, and the model that they are judged by.
+
+    Drivers are looked for at `drivers_fdr`, if that is given and the chain selects anything.
+    """
 
     chain: Chain
     forced: tuple[str, ...] = ()
-    model: Any = None
+    model: Any = "auto"
     metric: Any = None
     size: int | None = None
     seed: int = 0
+    drivers_fdr: float | None = None
 
-    def select(self, problem: Problem) -> Indices:
-        """The positions of the columns that these rows alone would select, forced ones too."""
-        names = list(self.forced)
-        if problem.target.varies:
-            names += self.chain.fit(problem, self.seed, n_jobs=1)[0].selected
-        return positions(problem, names)
+    def select(
+        self, problem: Problem, n_jobs: int | None = 1, *, in_fold: bool = False
+    ) -> tuple[Selection, tuple[Step, ...]]:
+        selection, steps = self.chain.fit(problem, self.seed, n_jobs)
+        if self.drivers_fdr is not None:
+            drivers = Drivers()
+            if selection.support.any():
+                drivers = find_drivers(
+                    problem, self.drivers_fdr, self.seed, n_jobs, in_fold=in_fold
+                )
+            if problem.dependence.doubt:
+                drivers = replace(drivers, guarantee=Guarantee(note=problem.dependence.doubt))
+            selection = replace(selection, drivers=drivers)
+        return with_forced(selection, self.forced), steps
 
-    def shortener(self, n_jobs: int | None = 1) -> ShortlistSelector:
-        return ShortlistSelector(
+    def select_in_fold(self, problem: Problem) -> tuple[Indices, Drivers | None]:
+        """The positions of the columns that these rows alone would select, and their drivers."""
+        if not problem.target.varies:
+            return np.sort(positions(problem, self.forced)), None
+        with decisions_only():
+            selection = self.select(problem, in_fold=True)[0]
+        return np.flatnonzero(selection.support), selection.drivers
+
+    def shorten(
+        self,
+        problem: Problem,
+        selected: Indices,
+        drivers: Drivers | None,
+        n_jobs: int | None = 1,
+        best_model: str | None = None,
+    ) -> tuple[Indices, Curve | None]:
+        """The short list, in its order. With drivers any candidate may join it, else the selected.
+
+        `best_model` is what "auto" chose on all of these columns, if that is known already.
+        """
+        if not len(selected) or not problem.target.varies:
+            return selected, None
+        pool = selected if drivers is None else np.arange(problem.table.n_columns)
+        part = problem.take(columns=pool)
+        is_settled = self.model == "auto" and best_model and drivers is not None
+        search = ListSearch(
+            part,
+            positions(part, self.forced),
+            positions(part, drivers.leads if drivers else ()),
+            np.searchsorted(pool, selected),
             self.size,
-            estimator=self.model,
-            metric=self.metric,
-            keep=self.forced,
-            random_state=self.seed,
-            n_jobs=n_jobs,
+            best_model if is_settled else self.model,
+            self.metric,
+            seed=self.seed,
         )
+        order, size, curve = search.run(n_jobs)
+        family = part.family_of[order]
+        return pool[order[np.isin(family, family[:size])]], curve
 
     def forecast(
         self, train: Problem, test: Problem, columns: Indices, n_jobs: int | None = 1
@@ -48,5 +96,5 @@ class Procedure:
         return forecast(self.model, *narrow, self.seed, n_jobs)
 
 
-def positions(problem: Problem, names: list[str]) -> Indices:
-    return np.unique(np.array([problem.table.position[name] for name in names], dtype=np.intp))
+def positions(problem: Problem, names: Iterable[str]) -> Indices:
+    return np.array([problem.table.position[name] for name in names], dtype=np.intp)

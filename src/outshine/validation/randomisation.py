@@ -20,7 +20,13 @@ def randomise(
     """Compare the honest `score` with those of shuffled targets."""
     seeds = draw_seeds(as_generator(procedure.seed + 1), n_permutations)
     scores = np.array(
-        run_tasks(_shuffled_score, (procedure, plan), seeds, n_jobs, "Shuffled targets")
+        run_tasks(
+            _shuffled_score,
+            (replace(procedure, drivers_fdr=None), plan),
+            seeds,
+            n_jobs,
+            "Shuffled targets",
+        )
     )
     # A tie, even after rounding, counts against the real target; so does a failure to score.
     beaten = scores < score - 1e-9 * abs(score)
@@ -45,14 +51,15 @@ def _shuffled_score(shared: tuple[Procedure, ScoringPlan], seed: int) -> float:
     rng = as_generator(seed)
     problem = shuffle_target(real.problem, rng)
     try:
-        plan = plan_scoring(problem, real.card.metric, real.cv, real.held_out, rng)
+        plan = plan_scoring(problem, real.card.metric, real.cv, real.held_out, rng, real.split)
         pairs = (
             [(problem, plan.held_out)]
             if plan.held_out is not None
             else [(problem.take(train), problem.take(test)) for train, test in plan.folds]
         )
         forecasts = [
-            procedure.forecast(train, test, procedure.select(train)) for train, test in pairs
+            procedure.forecast(train, test, procedure.select_in_fold(train)[0])
+            for train, test in pairs
         ]
     except InputError:
         return np.nan  # the shuffle left a fold without a class that the method or metric needs
