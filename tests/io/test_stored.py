@@ -99,7 +99,8 @@ def test_the_json_is_strict_and_has_the_documented_keys():
 
 
 def test_the_csv_is_safe_in_a_spreadsheet():
-    assert list(csv.reader(io.StringIO(columns_csv(replace(STUDY, validation=None))))) == [
+    rows = list(csv.reader(io.StringIO(columns_csv(STUDY))))
+    assert [[*row[:7], row[-1]] for row in rows] == [
         ["column", "rank", "decision", "selected", "shortlist", "score", "qvalue", "reason"],
         ["'=cmd", "1", "Confirmed", "True", "True", "inf", "0.01", "strong"],
         ["µ", "2", "Forced", "True", "False", "", "0.3", "asked for"],
@@ -111,7 +112,7 @@ def test_the_csv_is_safe_in_a_spreadsheet():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format": 1', '"format": 2', "newer outshine"),
+        ('"format": 1', '"format": 3', "newer outshine"),
         ('"format": 1', '"format": true', "damaged"),
         ('"n_rows": 40', '"n_rows": "40"', "n_rows"),
         ('"selected": ["=cmd"', '"selected": ["other"', "'other'"),
