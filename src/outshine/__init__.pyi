@@ -15,6 +15,7 @@ from .selectors.adjusted import AdjustedImportanceSelector as AdjustedImportance
 from .selectors.boruta import BorutaSelector as BorutaSelector
 from .selectors.boruta_shap.selector import BorutaSHAP as BorutaSHAP
 from .selectors.correlation import CorrelationFilter as CorrelationFilter
+from .selectors.drivers import DriverSelector as DriverSelector
 from .selectors.intervals import IntervalSelector as IntervalSelector
 from .selectors.mrmr import MRMRSelector as MRMRSelector
 from .selectors.mutual_information import MutualInformationSelector as MutualInformationSelector

@@ -1,5 +1,6 @@
 """What the jobs return: plain records, with ways to show, question, save and reuse them."""
 
+import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -142,14 +143,15 @@ class Result:
         smiles: str | None = None,
         sheet: str | int | None = None,
         encoding: str | None = None,
+        target_file: Any = None,
         n_jobs: int | None = -1,
     ) -> None:
         """Write a file's identifiers and selected columns to `out`, every cell as it was.
 
         `keep` names more columns to carry along, and `smiles` the column of structures if it has
-        another name in this file.
+        another name in this file. `target_file` is its sample sheet, if that holds covariates.
         """
-        inputs = [*self.inputs, table]
+        inputs = [*self.inputs, table, *filter(_is_path, [target_file])]
         check_output_name(out)
         check_outputs([out], inputs)
         cut, findings = cut_file(
@@ -160,6 +162,7 @@ class Result:
             smiles=smiles,
             sheet=sheet,
             encoding=encoding,
+            target_file=target_file,
             n_jobs=n_jobs,
         )
         for finding in findings:
@@ -170,7 +173,8 @@ class Result:
         """Predict each row of a file or a data frame from the short list.
 
         The frame has `prediction` and `in_domain`, with `lower` and `upper` for a quantity or a
-        `probability_LABEL` for each class. `smiles`, `sheet` and `encoding` are those of `apply`.
+        `probability_LABEL` for each class. `reading` takes the options of `apply` from
+        `keep` on.
         """
         return predict(self.study, table, self.live_models, **reading)
 
@@ -187,7 +191,7 @@ class Result:
         return stored.to_json(self.study, stored.models_json(self.study))
 
     def files(self, folder: PathLike) -> dict[Path, str | None]:
-        """What `save` writes, by path. None removes an earlier result's file that this one lacks."""
+        """What `save` writes, by path. None removes what only an earlier result had."""
         study, predictions = self.study, self.predictions
         model = stored.models_json(study)
         contents = (
@@ -343,6 +347,10 @@ class Checkup:
 
     def __repr__(self) -> str:
         return str(self.view(Layout()))
+
+
+def _is_path(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike)
 
 
 def paths_in(folder: PathLike, names: Sequence[str]) -> list[Path]:

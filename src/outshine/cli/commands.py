@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from outshine.api import jobs
 from outshine.api.layout import Layout
+from outshine.api.predicting import predict_file
 from outshine.api.results import Comparison, Result, load, paths_in
 from outshine.api.reuse import cut_file
 from outshine.api.views import contest_view, study_view
@@ -64,20 +65,33 @@ def demo(command: str, *, out: str | None = None) -> Outcome:
     return _outcome(result, layout, out)
 
 
-def apply(
-    command: str, *, folder: str, table: str, out: str, n_jobs: int = -1, **given: Any
-) -> Outcome:
-    inputs = [Path(table), Path(folder), *paths_in(folder, Result.FILES)]
-    count_threads(n_jobs)
-    check_output_name(out)
-    check_outputs([out], inputs)
-    study = load(folder).study
-    cut, findings = cut_file(study, table, n_jobs=n_jobs, **given)
+def apply(command: str, *, folder: str, table: str, out: str, **given: Any) -> Outcome:
+    study, inputs = _stored(folder, table, out, given)
+    cut, findings = cut_file(study, table, **{"n_jobs": -1} | given)
     notes = [f"Warning: {finding.message}" for finding in findings]
     if not study.selection.support.any():
         notes.append("Warning: No column was selected, so only identifiers are written.")
     notes.append(f"Wrote {out}: {counted(cut.n_rows, 'row')}, {counted(len(cut.names), 'column')}.")
     return Outcome(files={Path(out): cut.to_bytes(out)}, inputs=inputs, notes=notes)
+
+
+def predict(command: str, *, folder: str, table: str, out: str, **given: Any) -> Outcome:
+    study, inputs = _stored(folder, table, out, given)
+    rows, findings, summary = predict_file(study, table, **{"n_jobs": -1} | given)
+    notes = [*(f"Warning: {finding.message}" for finding in findings), *summary, f"Wrote {out}"]
+    return Outcome(files={Path(out): rows.to_bytes(out)}, inputs=inputs, notes=notes)
+
+
+def _stored(
+    folder: str, table: str, out: str, given: Mapping[str, Any]
+) -> tuple[Study, list[Path]]:
+    """Refuse a bad output, and only then load the result. Also return the files that are read."""
+    inputs = [*jobs.input_files({"table": table, **given}), Path(folder)]
+    inputs += paths_in(folder, Result.FILES)
+    count_threads(given.get("n_jobs"))
+    check_output_name(out)
+    check_outputs([out], inputs)
+    return load(folder).study, inputs
 
 
 def _keywords(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -81,20 +81,10 @@ def select() -> None:
 @click.argument("folder", metavar="DIR")
 @click.argument("table")
 @section(
-    "Options",
-    option("--out", "A .csv, .tsv (.gz too) or .parquet file.", required=True, metavar="FILE"),
+    "Columns",
     option("--shortlist", "Keep the short list, not every selected column.", is_flag=True),
-    option(
-        "--keep",
-        "Carry another column along, such as the target. Repeat for more.",
-        multiple=True,
-        metavar="COLUMN",
-    ),
-    options.OTHER_SMILES,
-    options.SHEET,
-    options.ENCODING,
-    options.JOBS,
 )
+@options.new_table
 def apply() -> None:
     """Cut a new table down to the columns selected in DIR.
 
@@ -109,14 +99,7 @@ def apply() -> None:
 @outshine.command(cls=Job)
 @click.argument("folder", metavar="DIR")
 @click.argument("table")
-@section(
-    "Options",
-    option("--out", "A .csv, .tsv (.gz too) or .parquet file.", required=True, metavar="FILE"),
-    options.OTHER_SMILES,
-    options.SHEET,
-    options.ENCODING,
-    options.JOBS,
-)
+@options.new_table
 def predict() -> None:
     """Predict a new table's rows with the model stored in DIR.
 

@@ -79,9 +79,6 @@ def _columns(names: str, help: str) -> Spec:
 SHEET = option(
     "--sheet", "A workbook's sheet, by name or number. Default: the first table.", metavar="NAME"
 )
-OTHER_SMILES = option(
-    "--smiles", "The column of SMILES, if it has another name here.", metavar="COLUMN"
-)
 ENCODING = option("--encoding", "A text file's encoding, if names look garbled.", metavar="NAME")
 
 columns = section(
@@ -247,4 +244,15 @@ output = section(
     OUT,
     JSON,
     _count("--top", "Columns to list. By default the strongest few."),
+)
+
+new_table = section(
+    "Options",
+    option("--out", "A .csv, .tsv (.gz too) or .parquet file.", required=True, metavar="FILE"),
+    _columns("--keep", "Carry another column along, such as the target."),
+    option("--smiles", "The column of SMILES, if it has another name here.", metavar="COLUMN"),
+    option("--target-file", "The new rows' sample sheet, if it holds covariates.", metavar="TABLE"),
+    SHEET,
+    ENCODING,
+    JOBS,
 )

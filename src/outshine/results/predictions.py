@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from outshine.results.model import class_labels
 from outshine.results.study import Study
 
 
@@ -26,7 +27,7 @@ def prediction_frame(study: Study) -> pd.DataFrame | None:
         frame["event"] = found.events
     if not study.classes:
         return frame.assign(prediction=found.predicted[:, 0])
-    labels = np.array(study.classes, dtype=object)
+    labels = class_labels(study.classes)
     shares = {f"probability_{label}": found.predicted[:, k] for k, label in enumerate(labels)}
     return frame.assign(
         observed=labels[found.observed.astype(np.intp)],

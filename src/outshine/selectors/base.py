@@ -169,8 +169,6 @@ class Selector(SelectorMixin, BaseEstimator):
         self.selection_ = with_at_least(merged, getattr(self, "min_features", 0), table)
         for key in merged.evidence.keys() & {"pvalue", "qvalue", "fwer_pvalue"}:
             setattr(self, f"{key}s_", merged.evidence[key])
-        if merged.drivers is not None:
-            self.drivers_ = merged.drivers.names
 
     def _fit_without_target(self, X: Any, select: Callable[[Table], Selection]) -> Self:
         table = as_table(X)

@@ -7,7 +7,8 @@ import numpy as np
 
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
-from outshine.data.dependence import RowDependence, merge_groups
+from outshine.data.dependence import RowDependence
+from outshine.data.dependence_detection import _merged as merge_groups
 from outshine.data.problem import Problem
 from outshine.models.forecasting import naive_forecast
 from outshine.models.metrics import Forecast, Metric
@@ -144,7 +145,7 @@ def as_split(problem: Problem, split: RowSplit | None) -> Problem:
         return problem
     groups = problem.dependence.groups
     if split.groups is not None:
-        groups = split.groups if groups is None else merge_groups(groups, split.groups)
+        groups = merge_groups(groups, split.groups)
     return replace(problem, dependence=RowDependence(groups, split.order))
 
 

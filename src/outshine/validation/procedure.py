@@ -12,7 +12,6 @@ from outshine.drivers.search import find_drivers
 from outshine.models.forecasting import forecast
 from outshine.models.metrics import Forecast
 from outshine.results.drivers import Drivers
-from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection
 from outshine.results.study import Step
 from outshine.selectors.chain import Chain, with_forced
@@ -45,8 +44,6 @@ class Procedure:
                 drivers = find_drivers(
                     problem, self.drivers_fdr, self.seed, n_jobs, in_fold=in_fold
                 )
-            if problem.dependence.doubt:
-                drivers = replace(drivers, guarantee=Guarantee(note=problem.dependence.doubt))
             selection = replace(selection, drivers=drivers)
         return with_forced(selection, self.forced), steps
 
