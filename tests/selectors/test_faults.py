@@ -18,9 +18,11 @@ from scipy.stats import binom, entropy
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.validation import has_fit_parameter
 from xgboost import XGBClassifier
 
 from outshine import (
@@ -40,6 +42,7 @@ WRAPPERS = [name for name in NAMES if "importance" in cheap(name).get_params()]
 NEED_FINITE = {
     "CorrelationFilter",
     "ElasticNetSelector",
+    "IntervalSelector",
     "LassoSelector",
     "StabilitySelector",
     "UnivariateFDRSelector",
@@ -73,7 +76,7 @@ def as_classifier(selector):
     return selector.set_params(**settings)
 
 
-@pytest.mark.parametrize("name", [*SUPERVISED, "CorrelationFilter"])
+@supervised
 def test_rows_out_of_step(name):
     X, y = table()
     with pytest.raises(InputError, match=r"y\.loc\[X\.index\]"):
@@ -106,10 +109,23 @@ def test_a_huge_value(name):
     assert name in FILTERS or fitted.selection_.selected[0] == "b"
 
 
-@pytest.mark.parametrize("name", ["LassoSelector", "StabilitySelector", "VIPSelector"])
-def test_huge_weights(name):
-    plain, huge = (cheap(name).fit(*table(), np.full(100, weight)) for weight in (1, 1e308))
-    np.testing.assert_allclose(evidence(huge), evidence(plain))
+@pytest.mark.parametrize("name", [n for n in NAMES if has_fit_parameter(cheap(n), "sample_weight")])
+def test_weights_are_relative(name):
+    weights = np.tile([1.0, 4.0], 50)
+    plain, *scaled = (
+        cheapest(name).fit(*table(), unit * weights) for unit in (1, 2.0**-900, 2.0**1020)
+    )
+    for fitted in scaled:
+        np.testing.assert_allclose(evidence(fitted), evidence(plain))
+
+
+def test_weights_are_relative_for_a_penalised_estimator_too():
+    X, y = table()
+    plain, tiny = (
+        cheapest("BorutaSelector").set_params(estimator=Ridge()).fit(X, y, np.full(100, weight))
+        for weight in (1, 1e-6)
+    )
+    np.testing.assert_allclose(evidence(tiny), evidence(plain))
 
 
 def test_a_polars_date_beside_a_number():
@@ -271,10 +287,7 @@ def test_names(name):
 def test_all_constant_and_one_column(name):
     X, y = table()
     nothing = cheap(name).fit(X * 0, y)
-    assert all(nothing.selection_.reasons)
-    assert nothing.transform(X).shape == (100, nothing.support_.sum())
-    # These two return the number of columns that they are asked for.
-    assert name in ("RFESelector", "ShortlistSelector") or not nothing.support_.any()
+    assert not nothing.support_.any()
     assert cheap(name).fit(X[["b"]], y).support_.tolist() == [True]
 
 
@@ -284,17 +297,83 @@ def test_pure_noise_and_all_relevant(name):
     noise = cheap(name).fit(X, table(200, seed=1)[1])
     assert not noise.support_.any()
     assert "Confirmed" not in noise.decision_
-    assert noise.transform(X).shape == (200, 0)
     assert cheap(name).fit(X, X.sum(axis=1)).support_.all()
 
 
-def test_more_columns_asked_for_than_there_are():
-    for selector in (
-        MutualInformationSelector(k=9),
-        RFESelector(n_features_to_select=9),
-        cheap("ShortlistSelector", size=9),
-    ):
-        assert selector.fit(*table()).support_.all()
+def mostly_constant():
+    X, y = table()
+    return X[["a", "b"]].assign(zero=0, tenth=0.1, empty=np.nan, word="same"), y
+
+
+@every
+def test_constants_are_never_kept_and_say_so(name):
+    fitted = cheapest(name).fit(*mostly_constant())
+    assert fitted.support_[1]
+    assert not fitted.support_[2:].any()
+    assert all(reason.startswith("Constant") for reason in fitted.selection_.reasons[2:])
+
+
+@pytest.mark.parametrize("name", ["MutualInformationSelector", "RFESelector", "ShadowSelector"])
+def test_one_value_with_telling_gaps_is_no_constant(name):
+    X, y = table(300)
+    X["b"] = np.where(np.arange(300) < 270, 1, np.nan)
+    y = y / 5 + 9 * X["b"].isna()
+    assert cheapest(name).fit(X, y).support_[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "option"),
+    [
+        ("MutualInformationSelector", "k"),
+        ("MRMRSelector", "k"),
+        ("RFESelector", "n_features_to_select"),
+        ("ShortlistSelector", "size"),
+        ("LassoSelector", "min_features"),
+    ],
+)
+@pytest.mark.parametrize("count", [4, 9])
+def test_more_columns_asked_for_than_vary(name, option, count):
+    with pytest.warns(UserWarning, match=f"{option}={count} .* the 2 that vary"):
+        fitted = cheap(name, **{option: count}).fit(*mostly_constant())
+    assert fitted.get_feature_names_out().tolist() == ["a", "b"]
+
+
+def test_an_empty_selection_names_its_cure():
+    X, y = table()[0], table(seed=1)[1] > 0
+    pipeline = make_pipeline(cheap("UnivariateFDRSelector"), LogisticRegression())
+    with pytest.warns(UserWarning, match="min_features"), pytest.raises(ValueError, match="0 feat"):
+        pipeline.fit(X, y)
+    pipeline.set_params(univariatefdrselector__min_features=2).fit(X, y)
+    best = pipeline[0].to_frame().head(2)
+    assert best["decision"].tolist() == ["Unproven"] * 2
+    assert set(best.index) == set(X.corrwith(y).abs().nlargest(2).index)
+
+
+@every
+def test_min_features_tops_up_as_unproven(name):
+    X, y = table()
+    X.insert(0, "constant", 1)
+    plain = cheapest(name).fit(X, y)
+    topped = cheapest(name).set_params(min_features=4).fit(X, y)
+    assert topped.support_.tolist() == [False, True, True, True, True]
+    added = topped.support_ & ~plain.support_
+    assert topped.decision_.tolist() == np.where(added, "Unproven", plain.decision_).tolist()
+    assert topped.selection_.guarantee == plain.selection_.guarantee
+
+
+def test_the_lassos_next_best_is_the_next_to_enter():
+    X = np.random.default_rng(0).normal(size=(100, 8))
+    y = np.random.default_rng(3).normal(size=100)
+    fitted = LassoSelector(min_features=1, random_state=0).fit(X, y)
+    assert not fitted.coef_.any()
+    assert fitted.get_support(indices=True) == np.abs(np.corrcoef(X.T, y)[-1, :-1]).argmax() > 0
+
+
+def test_the_correlation_filter_is_blind_to_the_target_by_default():
+    X, _ = table()
+    X["twin"] = X["a"] + X["b"] / 10
+    fitted = CorrelationFilter().fit(X, X["twin"])
+    assert (fitted.representatives_, fitted.sees_target) == ({"twin": "a"}, False)
 
 
 def test_too_few_rounds():

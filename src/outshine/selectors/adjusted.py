@@ -18,6 +18,7 @@ from outshine.importance.sources import make_source
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import UNCALIBRATED, calibrated, run_shadow_test
+from outshine.selectors.unproven import with_unjudged
 from outshine.stats.bootstrap import bootstrap_means
 
 N_TREES = 100
@@ -142,7 +143,7 @@ class AdjustedImportanceSelector(RowAwareSelector):
             details={"kept_per_pass": self.kept_per_pass_, "threshold": float(self.threshold)},
         )
         if not self.calibrate:
-            return published
+            return with_unjudged(published, problem)
         test = run_shadow_test(
             problem, self.alpha, self.estimator, self.importance, test_seed, self.n_jobs
         )

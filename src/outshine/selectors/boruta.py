@@ -129,7 +129,7 @@ class BorutaSelector(RowAwareSelector):
             test = run_shadow_test(
                 problem, self.alpha, self.estimator, self.importance, test_seed, self.n_jobs
             )
-        selection = decide("boruta", problem.table.names, tally, test, self.rough_fix)
+        selection = decide("boruta", problem, tally, test, self.rough_fix)
         self.hits_, self.importance_history_ = tally.hits, tally.history
         self.n_iter_, self.ranking_ = len(tally.history), _ranking(selection)
         if not self.include_tentative:

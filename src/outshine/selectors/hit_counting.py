@@ -11,11 +11,13 @@ from outshine.core.findings import Finding
 from outshine.core.parallel import count_threads, map_threads
 from outshine.core.progress import track
 from outshine.core.seeds import draw_seed
+from outshine.data.problem import Problem
 from outshine.data.table import Table
 from outshine.importance.rounds import Plan, Round
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.selectors.calibration import UNCALIBRATED, calibrated
+from outshine.selectors.unproven import with_unjudged
 from outshine.stats.hit_test import judge_hits, rounds_needed
 
 ROUGH_FIX = Guarantee(note="The rough fix settles columns without a test.")
@@ -124,7 +126,7 @@ class HitCounter:
 
 
 def decide(
-    method: str, names: tuple[str, ...], tally: Tally, test: Selection | None, rough_fix: bool
+    method: str, problem: Problem, tally: Tally, test: Selection | None, rough_fix: bool
 ) -> Selection:
     """Apply the hit test, the rough fix if asked for, and then the shadow test if it was run."""
     n_rounds, decisions = np.sum(~np.isnan(tally.history), axis=0), list(tally.decisions)
@@ -142,7 +144,7 @@ def decide(
     shadows = {f"shadow_{k}": v for k, v in tally.shadow_summary("min", "mean", "max").items()}
     published = Selection(
         method=method,
-        names=names,
+        names=problem.table.names,
         decisions=tuple(decisions),
         reasons=tuple(reasons),
         support=np.array(decisions) == CONFIRMED,
@@ -151,6 +153,7 @@ def decide(
         findings=tally.findings,
         details={"history_by_column": tally.history, **shadows},
     )
-    if rough_fix:
-        return replace(calibrated(published, test, failed=REJECTED), guarantee=ROUGH_FIX)
-    return calibrated(published, test)
+    selection = calibrated(published, test, failed=REJECTED if rough_fix else TENTATIVE)
+    if test is None:
+        selection = with_unjudged(selection, problem)
+    return replace(selection, guarantee=ROUGH_FIX) if rough_fix else selection

@@ -12,6 +12,7 @@ from outshine.core.seeds import RandomState, as_generator
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity, Survival
+from outshine.nulls.nuisance import covariate_basis
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.safeguards import NEXT_BEST
@@ -50,7 +51,7 @@ class PenalizedSelector(RowAwareSelector):
         n_alphas = usual if self.n_alphas is None else self.n_alphas
         check_count("n_alphas", n_alphas, minimum=2)
         folds = make_folds(problem, self.cv, as_generator(self.random_state))
-        design = make_design(problem)
+        design = make_design(problem, covariate_basis(problem))
         path = start_path(design, l1_ratio)
         penalties = max(path.largest_penalty(), 1e-9) * np.geomspace(1, SMALLEST_PENALTY, n_alphas)
         losses = [

@@ -102,7 +102,9 @@ class RFESelector(RowAwareSelector):
         )
         rng = as_generator(self.random_state)
         n_trees = N_TREES if self.estimator is None else None
-        source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs)
+        source = make_source(
+            problem, self.estimator, self.importance, n_trees, self.n_jobs, adjusted=False
+        )
         # Constant columns rank below all others, and never reach the model.
         ranking = np.full(n_columns, max(2, len(sizes) + 1))
         ranking[active], places = 1, np.full(n_columns, float(n_columns))

@@ -61,8 +61,8 @@ class BorutaSHAPResults(Selector):
     @property
     def all_columns(self) -> np.ndarray[Any, Any]:
         """The candidates: every column but the covariates."""
-        check_is_fitted(self, "selection_")
-        return np.array(self._problem.table.names, dtype=object)
+        is_candidate = self.decision_ != COVARIATE
+        return np.array(self.selection_.names, dtype=object)[is_candidate]
 
     @property
     def hits(self) -> Indices:
@@ -87,6 +87,7 @@ class BorutaSHAPResults(Selector):
     @property
     def X_boruta(self) -> pd.DataFrame:
         """The columns, and one draw of their shadows."""
+        self._trials()
         names, prefix = set(self.all_columns), "shadow_"
         while any(prefix + name in names for name in names):
             prefix += "_"
@@ -105,8 +106,8 @@ class BorutaSHAPResults(Selector):
         When calibrated, a column that fails the shadow test is rejected.
         """
         if tentative := self.tentative:
-            old, names = self.selection_, self._problem.table.names
-            fixed = decide(old.method, names, self._tally, self._test, rough_fix=True)
+            tally, old, names = self._trials(), self.selection_, self.all_columns
+            fixed = decide(old.method, self._problem, tally, self._test, rough_fix=True)
             places = {name: j for j, name in enumerate(old.names)}
             changes = [
                 (places[names[j]], fixed.decisions[j], fixed.reasons[j], fixed.support[j])
@@ -119,8 +120,10 @@ class BorutaSHAPResults(Selector):
         kept = np.flatnonzero(self.decision_ != REJECTED if tentative else self.support_)
         if isinstance(self._X, pd.DataFrame):
             return self._X.iloc[:, kept].copy()
-        whole = self._problem.with_covariates_as_columns()
-        table = whole.table if self._X is None else as_table(self._X)
+        if self._X is None:
+            table = self._problem.with_covariates_as_columns().table
+        else:
+            table = as_table(self._X)
         names = [self.selection_.names[j] for j in kept]
         return table.take(columns=np.array([table.position[n] for n in names], np.intp)).to_pandas()
 
@@ -174,6 +177,8 @@ class BorutaSHAPResults(Selector):
 
     def _trials(self) -> Tally:
         check_is_fitted(self, "selection_")
+        if hasattr(self, "by_target_"):
+            raise InputError("Each target has trials of its own. Take one from by_target_.")
         return self._tally
 
     def _decisions(self) -> np.ndarray[Any, Any]:

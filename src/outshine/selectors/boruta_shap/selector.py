@@ -186,7 +186,7 @@ class BorutaSHAP(BorutaSHAPResults):
             self._test = run_shadow_test(
                 problem, self.pvalue, self.model, importance, test_seed, self.n_jobs
             )
-        return decide("boruta-shap", problem.table.names, self._tally, self._test, rough_fix=False)
+        return decide("boruta-shap", problem, self._tally, self._test, rough_fix=False)
 
     def _check_parameters(self) -> str:
         """Return the measure's name among the importances."""
