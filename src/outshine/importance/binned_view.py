@@ -68,7 +68,7 @@ class BinnedView:
             values, owners, priors = view.terms_of(problem.table, columns)
             values = values.astype(np.float32)  # which merges values that differ by rounding
             bins, codes = bin_table(Table.of(values, [Column("")] * len(owners)), n_jobs=1)
-            effects = measure_design_effects(view, values).T
+            effects = measure_design_effects(view, values)
             parts.append((codes, bins.n_bins, _bin_means(values, codes), owners, priors, effects))
         codes, n_bins, scores, owners, priors, effects = map(
             np.concatenate, zip(*parts, strict=True)
@@ -76,7 +76,10 @@ class BinnedView:
         bins = Bins(np.empty(0), n_bins, np.zeros(len(codes), dtype=bool), {})
         shuffler = view.shuffler
         bare = Problem(problem.table, view.target, view.weights, shuffler.dependence)
-        counted, is_within = view.counted, view.strata is not None and view.strata is view.clusters
+        groups, free_share = view.groups, 1.0
+        if view.is_within and view.strata is not None:
+            groups, counted = view.strata, view.last_fit.counted
+            free_share -= len(np.unique(groups[counted])) / counted.sum()
         return cls(
             make_training_set(bare, bins, codes),
             replace(Shuffler.of(codes, shuffler.dependence), strata=view.strata),
@@ -84,9 +87,9 @@ class BinnedView:
             problem.family_of,
             owners,
             priors,
-            settle_design_effects(effects.T),
-            view.clusters if is_within else view.groups,
-            free_share=1 - len(np.unique(view.strata[counted])) / counted.sum() if is_within else 1,
+            settle_design_effects(effects),
+            groups,
+            free_share=free_share,
         )
 
     def pool(self, statistics: Floats) -> Floats:

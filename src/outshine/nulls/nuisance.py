@@ -16,7 +16,7 @@ from outshine.data.encoding import z_scores
 from outshine.data.problem import Problem
 from outshine.data.target import Quantity
 from outshine.nulls.projection import Means, Projection, normal_scores, on_additive_scale
-from outshine.nulls.series import YEAR, Series, calendar_labels, clock, strongest_period, wave
+from outshine.nulls.series import YEAR, Series, calendar_labels, clock, strongest_cycle, wave
 
 # Terms that are added just in case take at most one row in this many; those that the target
 # calls for, one in four.
@@ -26,7 +26,7 @@ MAX_CURVE_TERMS = 16
 MAX_LEVELS = 1_000
 # With fewer moments there is no series to speak of, and time is an ordinary covariate.
 MIN_MOMENTS = 20
-MAX_CYCLES = 12
+MAX_CYCLES, MAX_HARMONICS = 8, 24
 N_RECENT = 3
 MAX_SEASONAL_LAG, MAX_SEASONAL_LAGS = 400, 4
 # The past of this many of the commonest classes is taken out.
@@ -195,11 +195,16 @@ def _calendar_terms(
     periods: list[float] = []
     while len(periods) < MAX_CYCLES and terms.shape[1] + 4 <= most:
         left = Projection.of(np.hstack([covariates, terms])).residuals(signal)[:, 0]
-        if (period := strongest_period(steps, left)) is None or period in periods:
+        cycle = strongest_cycle(
+            steps, left, min(MAX_HARMONICS, int(most - terms.shape[1]) // 2 - 1)
+        )
+        if cycle is None or cycle[0] in periods:
             break
+        period, n_harmonics = cycle
         periods.append(period)
-        # The second pair lets the cycle grow, and makes up for an error in its period.
-        terms = np.hstack([terms, wave(steps, period), wave(steps, period) * steps[:, None]])
+        waves = [wave(steps, period / k) for k in range(1, n_harmonics + 1)]
+        # The last pair lets the cycle grow, and makes up for an error in its period.
+        terms = np.hstack([terms, *waves, waves[0] * steps[:, None]])
     return terms, tuple(periods)
 
 

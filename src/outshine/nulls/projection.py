@@ -59,7 +59,7 @@ class Projection:
         weights = weights / weights.sum()
         labellings = labellings or [np.zeros(len(terms), dtype=np.intp)]
         absorbed = tuple(Means.by(labels, weights) for labels in labellings)
-        centred = cls(weights, absorbed, terms[:, :0]).centre(np.nan_to_num(z_scores(terms)))
+        centred = cls(weights, absorbed, terms[:, :0]).centre(without_gaps(z_scores(terms)))
         variances, directions = np.linalg.eigh(centred.T @ (weights[:, None] * centred))
         kept = variances > 1e-9
         return cls(weights, absorbed, centred @ (directions[:, kept] / np.sqrt(variances[kept])))

@@ -54,7 +54,7 @@ def adjusted_scores(problem: Problem) -> tuple[Floats, Floats]:
 
 def _test_view(view: View, table: Table) -> tuple[Floats, Floats]:
     """The variance is the larger of the usual and the robust one, so heavy tails do no harm."""
-    last, counted = view.refit or view.projection, view.counted
+    last, counted = view.last_fit, view.last_fit.counted
     products = view.weights[:, None] * last.centre(view.target.working_response())
     units = np.arange(len(counted)) if view.groups is None else view.groups
     by_unit = totals_by(units)
@@ -68,9 +68,9 @@ def _test_view(view: View, table: Table) -> tuple[Floats, Floats]:
             robust = np.sum((by_unit @ (x * u[:, None])) ** 2, axis=0)
             variances = np.maximum(usual, robust) * counted.sum() / n_free
             f = np.maximum(f, (u @ x) ** 2 / (variances + 1e-300))
-        parts.append((f, owners, priors, measure_design_effects(view, values).T))
+        parts.append((f, owners, priors, measure_design_effects(view, values)))
     f, owners, priors, effects = map(np.concatenate, zip(*parts, strict=True))
-    f /= settle_design_effects(effects.T)
+    f /= settle_design_effects(effects)
     by_term = special.chdtrc(1, f)
     by_term *= products.shape[1] * np.bincount(owners, priors)[owners] / priors
     largest, pvalues = np.zeros(table.n_columns), np.ones(table.n_columns)

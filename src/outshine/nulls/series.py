@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import median_filter
+from scipy.special import gammaincc
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.data.dependence import RowDependence
@@ -16,6 +17,9 @@ DAY = 86_400.0
 YEAR = 365.2425 * DAY
 # A peak of the spectrum is a cycle if noise would raise one as high in this share of series.
 CYCLE_LEVEL = 0.02
+MAX_MULTIPLE = 8
+# No single peak, which may belong to another cycle, counts for more than this among harmonics.
+MAX_HEIGHT = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,11 +104,15 @@ def calendar_labels(dependence: RowDependence) -> Iterator[Indices]:
 
 def wave(clock: Floats, period: float) -> Floats:
     angle = 2 * np.pi * clock / period
-    return np.column_stack([np.cos(angle), np.sin(angle)])
+    # At two steps a turn the sine is rounding error, which standardising would blow up.
+    return np.column_stack([np.cos(angle), np.sin(angle)]).round(9)
 
 
-def strongest_period(clock: Floats, values: Floats) -> float | None:
-    """The period of the spectrum's highest peak above its neighbours, if chance would not do it."""
+def strongest_cycle(clock: Floats, values: Floats, most: int) -> tuple[float, int] | None:
+    """Return the period of the spectrum's clearest peak, and how many harmonics its shape needs.
+
+    None if chance would raise such a peak. There are at most `most` harmonics.
+    """
     place = np.rint(clock).astype(np.intp)
     series = np.bincount(place, values) / np.maximum(1, np.bincount(place))
     # A flat spectrum keeps slow wandering from leaking into the other frequencies.
@@ -120,4 +128,19 @@ def strongest_period(clock: Floats, values: Floats) -> float | None:
         return None
     frequencies = np.minimum(0.5, (peak + np.linspace(-1, 1, 33)) / (2 * n_steps))
     turn = -2j * np.pi * np.arange(n_steps)
-    return float(1 / max(frequencies, key=lambda f: abs(np.exp(turn * f) @ series)))
+    period = float(1 / max(frequencies, key=lambda f: abs(np.exp(turn * f) @ series)))
+
+    # A cycle with a sharp edge has a peak at each harmonic, and this may be any of them.
+    shapes = [(CYCLE_LEVEL / MAX_MULTIPLE, period, 1)]
+    for multiple in range(1, MAX_MULTIPLE + 1):
+        length = multiple * period
+        if abs(length - round(length)) * n_steps / length < period / 4:  # never far out of step
+            length = round(length)
+        harmonics = np.arange(1, min(most, int(length / 2)) + 1)
+        if len(harmonics) >= max(2, multiple) and length <= n_steps / 2:
+            others = np.rint(2 * n_steps * harmonics[harmonics != multiple] / length).astype(
+                np.intp
+            )
+            total = np.minimum(heights[others], MAX_HEIGHT).sum()
+            shapes.append((gammaincc(len(others), total), length, len(harmonics)))
+    return min(shapes)[1:]

@@ -31,15 +31,16 @@ CROWDED = 1.5
 # A term of the nuisance is taken out again between groups if this share of it lies between them.
 MIN_BETWEEN_SHARE = 0.3
 TERMS_IN_SERIES = 6
+MAX_CLASSES = 6
 
 
 @dataclass(frozen=True, eq=False)
 class View:
     """A target with its weights, and the way from a table to the terms that are tested against it.
 
-    Shadows move whole groups, or else rows within `strata`. If `means` is set, each row of the
-    view is a group's mean, and `refit` takes the nuisance out of those. Rows in one of the
-    `clusters` may still depend on each other a little, which `design_effects` measures.
+    Shadows move whole `groups`, or else rows within `strata`. If `means` is set, each row of the
+    view is a group's mean, and `refit` takes the nuisance out of those. `steps` places the view's
+    rows in time, if they are a series.
     """
 
     target: Target
@@ -48,7 +49,7 @@ class View:
     series: Series | None = None
     groups: Indices | None = None
     strata: Indices | None = None
-    clusters: Indices | None = None
+    steps: Indices | None = None
     means: Means | None = None
     refit: Projection | None = None
 
@@ -57,8 +58,12 @@ class View:
         return Shuffler(RowDependence(self.groups), np.zeros(0, dtype=bool), self.strata)
 
     @property
-    def counted(self) -> Mask:
-        return (self.refit or self.projection).counted
+    def last_fit(self) -> Projection:
+        return self.refit or self.projection
+
+    @property
+    def is_within(self) -> bool:
+        return self.strata is not None and self.means is None
 
     def column_blocks(self, table: Table) -> list[Indices]:
         """Cut the columns into runs whose terms are few enough to hold at once."""
@@ -90,6 +95,20 @@ def views_of(problem: Problem) -> tuple[View | None, list[View]]:
 
     They depend on the data alone, and on no seed.
     """
+    main, further = _views(problem)
+    target = problem.target
+    if has_nuisance(problem) and isinstance(target, Classes) and len(target.classes) > 2:
+        # The main view has had to relabel rows. Each class against the rest loses nothing.
+        counts = np.bincount(target.codes)
+        for label in np.argsort(-counts, kind="stable")[
+            : min(MAX_CLASSES, np.count_nonzero(counts))
+        ]:
+            two = Classes(target.name, 1.0 * (target.codes == label), classes=("rest", "class"))
+            further += filter(None, _views(replace(problem, target=two))[:1])
+    return main, further
+
+
+def _views(problem: Problem) -> tuple[View | None, list[View]]:
     groups, moments = problem.dependence.groups, _crowded_moments(problem)
     nuisance, further = Nuisance.of(problem), []
     series = nuisance.series
@@ -104,13 +123,15 @@ def views_of(problem: Problem) -> tuple[View | None, list[View]]:
 
     is_panel = series is not None and series.is_panel
     repeats = 1 - (groups.max() + 1) / len(groups) >= MIN_REPEATS
+    # A group's own past would explain away all that sets it apart from the others.
+    given = replace(nuisance, past=nuisance.past[:, :0], series=None) if is_panel else nuisance
     if repeats and groups.max() + 1 >= MIN_GROUPS:
-        # A group's own past would explain away all that sets it apart from the others.
-        given = replace(nuisance, past=nuisance.past[:, :0], series=None) if is_panel else nuisance
         further.append(_between(problem, given.terms, given.series, groups))
     within = _within(problem, nuisance, groups, absorbed) if repeats else None
-    if is_panel:
-        return within or further.pop(), further
+    if is_panel and within:
+        return within, further
+    if is_panel:  # the target is constant in each group, so it has no past to take out
+        nuisance = given
     whole = _whole(problem, nuisance, groups, absorbed) if has_nuisance(problem) else None
     return whole, further + ([within] if within else [])
 
@@ -172,17 +193,16 @@ def _residual_view(
 ) -> View:
     rng = as_generator(0)
     target, projection = residual_target(problem.target, weights, terms, absorbed, series, rng)
-    return View(target, projection.weights, projection, series)
+    steps = None if series is None else series.steps.labels
+    return View(target, projection.weights, projection, series, steps=steps)
 
 
 def _whole(
     problem: Problem, nuisance: Nuisance, groups: Indices | None, absorbed: list[Indices]
 ) -> View:
-    series, time = nuisance.series, problem.dependence.time
+    series = nuisance.series
     view = _residual_view(problem, _weights(problem, series), nuisance.terms, series, absorbed)
-    if groups is not None or series is None or time is None:
-        return replace(view, groups=groups)
-    return replace(view, clusters=_stretches(time))
+    return replace(view, groups=groups)
 
 
 def _within(
@@ -198,7 +218,8 @@ def _within(
         return None
     weights = _weights(problem, series, varies)
     view = _residual_view(problem, weights, nuisance.terms, series, [groups, *absorbed])
-    return replace(view, strata=groups, clusters=groups)
+    steps = None if groups is problem.dependence.time else view.steps
+    return replace(view, strata=groups, steps=steps)
 
 
 def _between(problem: Problem, terms: Floats, series: Series | None, groups: Indices) -> View:
@@ -223,12 +244,7 @@ def _between(problem: Problem, terms: Floats, series: Series | None, groups: Ind
         target=target,
         weights=refit.weights,
         strata=size_bands(sizes),
-        clusters=_stretches(np.arange(len(sizes))) if is_series else None,
+        steps=np.arange(len(sizes)) if is_series else None,
         means=means,
         refit=refit,
     )
-
-
-def _stretches(time: Indices) -> Indices:
-    """Runs of moments, long enough to hold what the target's past has not accounted for."""
-    return time // round(1.5 * (time.max() + 1) ** (1 / 3))
