@@ -3,19 +3,25 @@
 Every basis is `[row, term]`, with terms of mean 0 and variance 1 that are uncorrelated.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy.interpolate import BSpline
-from scipy.special import fdtrc
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
 from outshine.data.encoding import z_scores
 from outshine.data.problem import Problem
 from outshine.data.target import Quantity
-from outshine.nulls.projection import Means, Projection, normal_scores, on_additive_scale
+from outshine.nulls.projection import (
+    Means,
+    Projection,
+    normal_scores,
+    on_additive_scale,
+    share_between,
+)
 from outshine.nulls.series import YEAR, Series, calendar_labels, clock, strongest_cycle, wave
 
 # Terms that are added just in case take at most one row in this many; those that the target
@@ -46,6 +52,13 @@ class Nuisance:
 
     @classmethod
     def of(cls, problem: Problem) -> "Nuisance":
+        """Worked out once for as long as the problem lives, since several steps ask for it."""
+        if problem not in _known:
+            _known[problem] = cls._learn(problem)
+        return _known[problem]
+
+    @classmethod
+    def _learn(cls, problem: Problem) -> "Nuisance":
         covariates, dependence = _covariate_terms(problem), problem.dependence
         nothing = covariates[:, :0]
         if dependence.time is None:
@@ -56,7 +69,10 @@ class Nuisance:
         series = Series.of(dependence.time, dependence.groups)
         signals = _signals(problem, series)
         calendar, periods = _calendar_terms(problem, covariates, signals[:, :1], series)
-        past = _past_terms(signals, np.hstack([covariates, calendar]), series)
+        fit = Projection.of(np.hstack([covariates, calendar]))
+        past, left = _past_terms(signals, fit, series), fit.residuals(signals[:, :1])
+        echo = np.nansum(left * series.lagged(left, 1)) / (np.sum(left**2) + 1e-12)
+        series = replace(series, persistence=max(0.0, float(echo)))
         if isinstance(problem.target, Quantity):  # a caller may fit either scale
             values = problem.target.values[:, None]
             scales = _within_series(np.hstack([z_scores(values), normal_scores(values)]), series)
@@ -66,6 +82,9 @@ class Nuisance:
     @property
     def terms(self) -> Floats:
         return np.hstack([self.covariates, self.calendar, self.past])
+
+
+_known: WeakKeyDictionary[Problem, Nuisance] = WeakKeyDictionary()
 
 
 def has_nuisance(problem: Problem) -> bool:
@@ -182,50 +201,37 @@ def _calendar_terms(
         turns = [k for k in (1, 2) if n_moments >= 2 * k * np.ptp(moments) / YEAR]
         terms = np.hstack([terms, *(wave(moments, YEAR / k) for k in turns)])
 
-    given, most = (
-        np.hstack([covariates, series.lagged(signal, 1)]),
-        n_moments / ROWS_PER_NEEDED_TERM,
-    )
+    fit, most = Projection.of(np.hstack([covariates, terms])), n_moments // ROWS_PER_NEEDED_TERM
+    last = series.lagged(signal, 1)
     for labels in calendar_labels(dependence):
-        if terms.shape[1] + labels.max() <= most:
-            levels, is_cheap = _indicators(labels), labels.max() <= min(24, n_moments / 30)
-            if is_cheap or _adds_to(np.hstack([given, terms]), levels, signal):
-                terms = np.hstack([terms, levels])
+        is_cheap = labels.max() <= min(24, n_moments / 30)
+        if terms.shape[1] + labels.max() <= most and (
+            is_cheap or share_between(labels, fit.extended(last).residuals(signal))[1] < 0.05
+        ):
+            terms, fit = np.hstack([terms, _indicators(labels)]), fit.extended(_indicators(labels))
 
     periods: list[float] = []
-    while len(periods) < MAX_CYCLES and terms.shape[1] + 4 <= most:
-        left = Projection.of(np.hstack([covariates, terms])).residuals(signal)[:, 0]
-        cycle = strongest_cycle(
-            steps, left, min(MAX_HARMONICS, int(most - terms.shape[1]) // 2 - 1)
-        )
+    while len(periods) < MAX_CYCLES and (room := (most - terms.shape[1]) // 2 - 1) > 0:
+        cycle = strongest_cycle(steps, fit.residuals(signal)[:, 0], min(MAX_HARMONICS, room))
         if cycle is None or cycle[0] in periods:
             break
         period, n_harmonics = cycle
         periods.append(period)
         waves = [wave(steps, period / k) for k in range(1, n_harmonics + 1)]
         # The last pair lets the cycle grow, and makes up for an error in its period.
-        terms = np.hstack([terms, *waves, waves[0] * steps[:, None]])
+        more = np.hstack([*waves, waves[0] * steps[:, None]])
+        terms, fit = np.hstack([terms, more]), fit.extended(more)
     return terms, tuple(periods)
 
 
-def _adds_to(terms: Floats, more: Floats, signal: Floats) -> bool:
-    """An F-test at 5%."""
-    small, large = Projection.of(terms), Projection.of(np.hstack([terms, more]))
-    before, after = (fit.mean_square(fit.residuals(signal))[0] for fit in (small, large))
-    added, left = large.n_terms - small.n_terms, len(signal) - large.n_terms
-    if min(added, left) < 1 or before < 1e-12:
-        return False
-    return bool(fdtrc(added, left, (before - after) / added / max(after / left, 1e-300)) < 0.05)
-
-
-def _past_terms(signals: Floats, others: Floats, series: Series) -> Floats:
+def _past_terms(signals: Floats, others: Projection, series: Series) -> Floats:
     """The last few values, means over longer stretches, and any lag at which the target echoes."""
     length, room = series.length, max(1, len(series.start) // ROWS_PER_SPARE_TERM)
     past = [series.lagged(signals, lag) for lag in range(1, min(N_RECENT, room) + 1)]
     past += [series.past_mean(signals, n_steps) for n_steps in (8, 32) if length >= 8 * n_steps]
     longest, lags = min(MAX_SEASONAL_LAG, length // 4), list(range(N_RECENT + 1))
     for _ in range(MAX_SEASONAL_LAGS if longest > N_RECENT else 0):
-        left = Projection.of(np.hstack([others, *past])).residuals(signals[:, :1])
+        left = others.extended(np.hstack(past)).residuals(signals[:, :1])
         left = series.steps(left * series.has_past[:, None])[:, 0]
         echoes = np.fft.irfft(np.abs(np.fft.rfft(left, 2 * len(left))) ** 2)[: longest + 1]
         variance, echoes[lags] = echoes[0], 0

@@ -1,12 +1,12 @@
 """Least squares on a fixed set of terms, for many columns at once. Arrays are `[row, column]`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtri
+from scipy.special import fdtrc, ndtri
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.data.encoding import z_scores
@@ -59,16 +59,22 @@ class Projection:
         weights = weights / weights.sum()
         labellings = labellings or [np.zeros(len(terms), dtype=np.intp)]
         absorbed = tuple(Means.by(labels, weights) for labels in labellings)
-        centred = cls(weights, absorbed, terms[:, :0]).centre(without_gaps(z_scores(terms)))
-        variances, directions = np.linalg.eigh(centred.T @ (weights[:, None] * centred))
+        return cls(weights, absorbed, terms[:, :0]).extended(terms)
+
+    def extended(self, terms: Floats) -> "Projection":
+        """With these terms too, as far as they are new. Their gaps count as their mean."""
+        new = self.residuals(without_gaps(z_scores(terms)))
+        scaled = new * np.sqrt(self.weights)[:, None]
+        variances, directions = np.linalg.eigh(scaled.T @ scaled)
         kept = variances > 1e-9
-        return cls(weights, absorbed, centred @ (directions[:, kept] / np.sqrt(variances[kept])))
+        new = new @ (directions[:, kept] / np.sqrt(variances[kept]))
+        return replace(self, basis=np.hstack([self.basis, new]))
 
     @property
     def n_terms(self) -> int:
         return self.basis.shape[1] + sum(means.operator.shape[0] for means in self.absorbed)
 
-    @property
+    @cached_property
     def counted(self) -> Mask:
         return self.weights > 1e3 * IGNORED * self.weights.max()
 
@@ -90,16 +96,22 @@ class Projection:
     def residuals(self, values: Floats) -> Floats:
         """Gaps stay gaps. For the fit they are filled with fitted values, a few times over."""
         gaps = np.isnan(values)
-        if not gaps.any():
-            centred = self.centre(values)
-            return centred - self.basis @ ((self.basis.T * self.weights) @ centred)
+        if not gaps[self.counted].any():
+            centred = self.centre(without_gaps(values))
+            if self.basis.shape[1]:
+                centred -= self._fitted(centred)
+            centred[gaps] = np.nan
+            return centred
         filled = np.where(gaps, 0, self.centre(values))
         for _ in range(4):
-            fitted = self.basis @ ((self.basis.T * self.weights) @ filled)
+            fitted = self._fitted(filled)
             filled[gaps] = fitted[gaps]
         filled -= fitted
         filled[gaps] = np.nan
         return filled
+
+    def _fitted(self, centred: Floats) -> Floats:
+        return self.basis @ (self.basis.T @ (self.weights[:, None] * centred))
 
     def mean_square(self, values: Floats) -> Floats:
         return self.weights @ without_gaps(values) ** 2
@@ -109,6 +121,15 @@ def without_gaps(values: Floats) -> Floats:
     """Gaps as zeros, several times faster than `np.nan_to_num`."""
     gaps = np.isnan(values)
     return np.where(gaps, 0, values) if gaps.any() else values
+
+
+def share_between(labels: Indices, centred: Floats) -> tuple[float, float]:
+    """The share of variance between the labels, less chance's, and its p-value by an F-test."""
+    n_rows, n_labels = len(labels), labels.max() + 1
+    share = np.sum(Means.by(labels)(centred)[labels] ** 2) / (np.sum(centred**2) + 1e-12)
+    n_between, n_within = max(1, n_labels - 1), max(1, n_rows - n_labels)
+    f = share / n_between / max((1 - share) / n_within, 1e-100)
+    return share - n_between / n_rows, float(fdtrc(n_between, n_within, f))
 
 
 def normal_scores(values: Floats) -> Floats:

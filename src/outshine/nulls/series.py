@@ -27,11 +27,13 @@ class Series:
     """One series, or one for each group of a panel. The rows of one moment count as their mean.
 
     `steps` numbers the moments of one series after another; `start` is each step's first.
+    `persistence` is the target's correlation with its last value, trend and cycles aside.
     """
 
     steps: Means
     start: Indices
     is_panel: bool
+    persistence: float = 0.0
 
     @classmethod
     def of(cls, time: Indices, groups: Indices | None) -> "Series":

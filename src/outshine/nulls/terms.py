@@ -80,11 +80,14 @@ def tested_terms(
 
     values = on_additive_scale(raw, rough, ~two_valued)
     parts = [terms._replace(values=values if series is None else _news(values, projection, series))]
+    bends = np.minimum(values**2, 9)
     if minor and series is not None:
-        earlier = (series.lagged(parts[0].values, lag) for lag in range(1, N_RECENT + 1))
-        parts += [terms.minor(past) for past in (*earlier, values)]
+        parts += [terms.minor(series.lagged(parts[0].values, lag + 1)) for lag in range(N_RECENT)]
+        # If the target follows a level, what is new in it follows this (Cochrane and Orcutt).
+        levels, bends = (v - series.persistence * series.lagged(v, 1) for v in (values, bends))
+        parts.append(terms.minor(levels))
     if minor and (series is not None or projection.has_labels):
-        parts.append(terms.minor(np.minimum(values**2, 9), ~two_valued))
+        parts.append(terms.minor(bends, ~two_valued))
     joined = Terms.join(parts)
     is_bit = np.zeros(len(joined.owners), dtype=bool)
     is_bit[: len(two_valued)] = two_valued & (series is None)
@@ -95,8 +98,10 @@ def _news(values: Floats, projection: Projection, series: Series) -> Floats:
     """Subtract from each column what its own last steps predict, given the nuisance."""
     lags = np.array([series.lagged(values, lag) for lag in range(1, N_OWN_LAGS + 1)])
     complete = np.where(np.isnan(values + lags.sum(axis=0)), np.nan, 0)
-    left = np.nan_to_num([projection.residuals(part + complete) for part in (values, *lags)])
-    products = np.einsum("aij,bij,i->jab", left, left, projection.weights)
+    left = np.array(
+        [without_gaps(projection.residuals(part + complete)) for part in (values, *lags)]
+    )
+    products = np.einsum("aij,bij->jab", left, left * projection.weights[:, None])
     slopes = np.linalg.solve(products[:, 1:, 1:] + 1e-12 * np.eye(N_OWN_LAGS), products[:, 1:, :1])
     return values - np.einsum("ja,aij->ij", slopes[:, :, 0], lags)
 

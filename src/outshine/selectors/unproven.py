@@ -14,12 +14,13 @@ def with_unjudged(selection: Selection, problem: Problem) -> Selection:
 
     A family is kept whole.
     """
-    causes, followed = find_unjudged(problem)
+    causes, followed, of_time = find_unjudged(problem)
     if not causes:
         return selection
     decisions, reasons = list(selection.decisions), list(selection.reasons)
-    family_of = problem.family_of
-    kept = np.isin(family_of, family_of[followed]) & ~selection.support
+    family_of, confirmed = problem.family_of, selection.support & ~of_time
+    followed = followed | (selection.support & of_time)
+    kept = np.isin(family_of, family_of[followed]) & ~confirmed
     for j in np.flatnonzero(kept):
         decisions[j] = UNPROVEN
         reasons[j] = "Kept with its family, outside the error rate."
@@ -29,8 +30,8 @@ def with_unjudged(selection: Selection, problem: Problem) -> Selection:
                 f"{cause}, so the test cannot judge it. The target plainly follows it, so it is "
                 "kept, outside the error rate."
             )
-        elif not (kept[j] or selection.support[j]):
+        elif not (kept[j] or confirmed[j]):
             decisions[j] = TENTATIVE
             reasons[j] = f"{cause}, so the test cannot judge it. The target hardly follows it."
-    support = selection.support | kept
+    support = confirmed | kept
     return replace(selection, decisions=tuple(decisions), reasons=tuple(reasons), support=support)

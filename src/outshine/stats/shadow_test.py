@@ -14,8 +14,8 @@ from outshine.core.arrays import Floats, Indices
 MIN_ROUNDS = 20
 TAIL = 0.05
 # The bounds are held to this share of the level. They are ten times too high even for normal
-# columns, so they add about a hundredth of the level to the error rate.
-BOUND_SHARE = 0.1
+# columns, so they add at most a twentieth of the level to the error rate.
+BOUND_SHARE = 0.5
 # Scores this close are a tie, and a tie counts against the column.
 TIE = 1e-9
 
