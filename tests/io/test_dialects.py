@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+from unittest import mock
 
 import numpy as np
 import openpyxl
@@ -185,6 +186,46 @@ def test_types_may_change_late(saved, monkeypatch):
     assert frame["kind"].tolist() == ["1"] * 150 + ["b"] + ["c"] * 99
     assert frame["stray"].isna().tolist() == [False] * 150 + [True] + [False] * 99
     assert any("'stray'" in str(w.message) and "1 of 250" in str(w.message) for w in warned)
+
+
+@settings(max_examples=40, deadline=None)
+@given(
+    st.integers(0, 99),
+    st.sampled_from(
+        [
+            "",
+            ",,",
+            " ",
+            '1,"two\nlines",2',
+            '1,"a,""b""",2',
+            "1,x,2,",
+            '1,5" disk,2',
+            "1,2",
+            "a,b,c",
+            '1,2,"x',
+        ]
+    ),
+)
+def test_bulk_parsing_agrees_with_reading_row_by_row(tmp_path_factory, place, odd_line):
+    lines = [f"{k},w{k % 3},{k}.5" for k in range(100)]
+    lines.insert(place, odd_line)
+    path = tmp_path_factory.getbasetemp() / "bulk.csv"
+    path.write_text("\n".join(["a,b,c", *lines, "Source: by hand"]))
+
+    def outcome(chunk_cells):
+        with mock.patch.object(grid, "CHUNK_CELLS", chunk_cells):
+            try:
+                opened = open_table(path)
+            except InputError as error:
+                return str(error)
+        return (
+            opened.table.columns,
+            opened.table.read().tobytes(),
+            opened.lines.tolist(),
+            opened.findings,
+        )
+
+    assert outcome(48) == outcome(10_000)
 
 
 def test_workbook(tmp_path):

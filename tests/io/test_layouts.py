@@ -198,3 +198,13 @@ def test_a_folder_of_parquet_parts(tmp_path, partitions):
     frame[["visits"]].to_parquet(folder / "z.parquet")
     with pytest.raises(InputError, match="other columns"):
         open_table(folder)
+
+
+@pytest.mark.parametrize("separator", "\t,")
+@pytest.mark.parametrize(
+    "cell", ["k__Bacteria;p__Firmicutes;c__Bacilli", "sp|P04637|P53", "7 of May"]
+)
+def test_marks_inside_every_row_are_no_separators(saved, separator, cell):
+    text = f"Results of the run\nmy name{separator}x\n" + f"{cell}{separator}1\n" * 30
+    assert read_table(saved(text)).iloc[0].to_dict() == {"my name": cell, "x": 1}
+    assert read_table(saved("weight\n1.5 kg\n2 kg\n")).to_dict("list") == {"weight": [1.5, 2]}

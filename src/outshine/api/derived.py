@@ -36,8 +36,7 @@ class Derivation:
             if molecules is None:
                 raise InputError("This selection was not made from SMILES. Leave out --smiles.")
             molecules = replace(molecules, smiles_column=smiles)
-        spectra, reading = getattr(study, "spectra", None), getattr(study, "reading", None)
-        return cls(molecules, spectra, reading or Reading())
+        return cls(molecules, study.spectra, study.reading or Reading())
 
     def computed(self, names: Sequence[str]) -> list[str]:
         return [name for kind in self._split(names) for name in kind]

@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterator
 from itertools import islice, tee
@@ -12,6 +13,8 @@ from typing import Any, TypeAlias
 
 import chardetng_py
 import clevercsv
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
 
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
@@ -20,7 +23,8 @@ from outshine.io.formats import check_delimited
 
 Row: TypeAlias = tuple[int, list[str]]
 
-SEPARATORS = "\t;,| "
+BLOCK_SIZE = 2**18
+SEPARATORS = "\t;,|"
 # The detectors are slow, so they see only so many lines, and so much of each.
 SAMPLE_LINES = 60
 SAMPLE_WIDTH = 1000
@@ -43,21 +47,24 @@ class DelimitedFile:
             )
             self.findings.append(Finding("encoding", None, message))
         # The lines of a GEO series matrix that start with "!" describe the study.
-        self._comments = ("!",) if next(self._lines(), "").startswith("!") else ()
+        self._is_geo = next(self._lines(), "").startswith("!")
         lines = (line[:SAMPLE_WIDTH].rstrip("\r\n") for line in self._table_lines() if line.strip())
         first = list(islice(lines, SAMPLE_LINES))
         check_delimited(path.name, "\n".join(first))
         sample = "\n".join(line for line in first if not line.startswith(("# ", "##")))
-        dialect = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
+        dialect = clevercsv.Detector().detect(sample, delimiters=_candidates(sample))
         self.separator: str = (dialect and dialect.delimiter) or ","
         self._spaced = self.separator == " " or f'{self.separator} "' in sample
 
     def __iter__(self) -> Iterator[Row]:
-        lines, again = tee(self._table_lines())
-        reader, number = self._reader(lines), 1
+        return self.starting_at(1)
+
+    def starting_at(self, first: int) -> Iterator[Row]:
+        lines, again = tee(islice(self._table_lines(), first - 1, None))
+        reader, number = self._reader(lines), first
         try:
             for cells in reader:
-                record = list(islice(again, reader.line_num + 1 - number))
+                record = list(islice(again, reader.line_num + first - number))
                 if len(record) > 1:  # a quote left open swallows the rows after it
                     next(self._reader((f"{line.rstrip()}\n" for line in record), strict=True))
                 if number > 1 or record[0].strip()[:-1] != "sep=":  # a hint for Excel
@@ -69,22 +76,59 @@ class DelimitedFile:
                 'Look there for a quotation mark (") that is never closed.'
             ) from None
 
+    def regular_runs(self, first: int, width: int, height: int) -> Iterator[pa.Table]:
+        """Parse runs of `height` lines in bulk, as long as each line is one row of this width.
+
+        The last two runs are left, since padding and notes come at the end.
+        """
+        lines, names = islice(self._table_lines(), first - 1, None), list(map(str, range(width)))
+        runs = [list(islice(lines, height)) for _ in range(2)]
+        while not self._spaced and (following := list(islice(lines, height))):
+            run, *runs = *runs, following
+            content = "".join(run).encode()
+            try:
+                table = arrow_csv.read_csv(
+                    pa.BufferReader(content),
+                    arrow_csv.ReadOptions(
+                        use_threads=False, block_size=len(content) + 1, column_names=names
+                    ),
+                    arrow_csv.ParseOptions(delimiter=self.separator),
+                    arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+                )
+            except pa.ArrowInvalid:
+                return
+            if len(table) != height or run[-1].count('"') % 2:
+                return
+            yield table
+
     def _reader(self, lines: Iterator[str], strict: bool = False) -> Any:
         return csv.reader(
             lines, delimiter=self.separator, skipinitialspace=self._spaced, strict=strict
         )
 
     def _table_lines(self) -> Iterator[str]:
-        return ("\n" if line.startswith(self._comments) else line for line in self._lines())
+        lines = self._lines()
+        return ("\n" if line[0:1] == "!" else line for line in lines) if self._is_geo else lines
 
-    def _lines(self, encoding: str | None = None) -> Iterator[str]:
+    def _lines(self) -> Iterator[str]:
+        for block in self._blocks(self.encoding):
+            for line in io.StringIO(block.replace("\0", ""), newline=""):
+                if len(line) >= limits.MAX_LINE_CHARACTERS:
+                    raise InputError(
+                        f"{self.path.name} has a line of over {limits.MAX_LINE_CHARACTERS:,} "
+                        "characters, the limit."
+                    )
+                yield line.removeprefix("\ufeff")
+
+    def _blocks(self, encoding: str) -> Iterator[str]:
+        """Yield the text in pieces that end where a line does."""
         name, size = self.path.name, 0
         try:
-            with io.TextIOWrapper(self._open(), encoding or self.encoding, newline="") as file:
-                while line := file.readline(limits.MAX_LINE_CHARACTERS):
-                    size += len(line)
-                    limits.check_line(name, len(line), size)
-                    yield line.removeprefix("\ufeff").replace("\0", "")
+            with io.TextIOWrapper(self._open(), encoding, newline="") as file:
+                while block := file.read(BLOCK_SIZE) + file.readline(limits.MAX_LINE_CHARACTERS):
+                    size += len(block)
+                    limits.check_bytes(f"{name}, unpacked,", size, limits.MAX_TEXT_BYTES)
+                    yield block
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"{name} is damaged: {error}. Save or download it again.") from error
         except (LookupError, UnicodeError) as error:
@@ -99,7 +143,12 @@ class DelimitedFile:
         return gzip.open(self.path) if packed else self.path.open("rb")
 
     def _guess_encoding(self) -> str:
-        foreign = (line.encode("latin-1") for line in self._lines("latin-1") if not line.isascii())
+        blocks = (
+            block.encode("latin-1") for block in self._blocks("latin-1") if not block.isascii()
+        )
+        foreign = (
+            line for block in blocks for line in block.splitlines(True) if not line.isascii()
+        )
         sample = b"".join(islice(foreign, SAMPLE_LINES))
         if sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             return "utf-16"
@@ -107,3 +156,16 @@ class DelimitedFile:
         # favours agrees with the Western one on all but a few Icelandic letters.
         guess = chardetng_py.detect(sample, allow_utf8=True, tld=b"tr")
         return _PYTHON_NAMES.get(guess, guess)
+
+
+def _candidates(sample: str) -> str:
+    """A separator is on every line of the table, the header too. Spaces are a last resort.
+
+    Offered the others as well, CleverCSV cuts lineages at semicolons and names at spaces.
+    """
+    lines = re.sub(r'"[^"]*"', "", sample).split("\n")
+    counts = {mark: sum(mark in line for line in lines) for mark in SEPARATORS}
+    most = max(counts.values())
+    if 2 * most < len(lines) and all(" " in line for line in lines[:1] + lines[-2:]):
+        return " "
+    return "\t" if counts["\t"] == most else "".join(m for m in SEPARATORS if counts[m] == most)

@@ -18,7 +18,7 @@ from outshine.data.cells.numerals import Notation, matches, table_notation
 from outshine.data.convert import name_columns
 from outshine.io import limits
 from outshine.io.delimited import DelimitedFile, Row
-from outshine.io.formats import file_format as file_format
+from outshine.io.formats import file_format
 from outshine.io.header import (
     check_header,
     clean_name,
@@ -34,6 +34,7 @@ from outshine.results.reading import Reading
 CHUNK_CELLS = 2**19
 SAMPLE_ROWS = 200
 MAX_NOTES = 20
+MAX_BULK_WIDTH = 2000  # wider chunks have too few rows for Arrow, which works by column
 VOTING_CELLS = 100_000  # those that settle the decimal mark
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.I)
 
@@ -83,15 +84,12 @@ class Grid:
 
     def chunks(self) -> Iterator[Chunk]:
         """Read the rows that are not blank, from the start."""
-        width = len(self.header)
         max_cells = limits.MAX_TEXT_CELLS if self.separator else limits.MAX_WORKBOOK_CELLS
-        # Joined rows convert far faster than single cells.
-        rows, n_rows = ((line, "\0".join(cells)) for line, cells in self.body()), 0
-        while batch := list(islice(rows, max(16, CHUNK_CELLS // width))):
-            lines, joined = zip(*batch, strict=True)
-            n_rows += len(lines)
-            limits.check_shape(self.name, n_rows, width, max_cells)
-            yield Chunk(np.array(lines), pc.split_pattern(pa.array(joined), "\0").flatten())
+        n_rows = 0
+        for chunk in self._chunks(max(16, CHUNK_CELLS // len(self.header))):
+            n_rows += len(chunk.lines)
+            limits.check_shape(self.name, n_rows, len(self.header), max_cells)
+            yield chunk
 
     def text(self, columns: Indices) -> tuple[Indices, Iterator[pa.Array]]:
         """Return the rows' line numbers, and these columns' cells."""
@@ -117,6 +115,25 @@ class Grid:
         names = name_columns([self.header[j] for j in kept], 1, self.name)
         return dict(zip(names, kept, strict=True))
 
+    def _chunks(self, height: int) -> Iterator[Chunk]:
+        """Arrow parses the bulk of a tall file. Rows that need a closer look end that."""
+        first, width, last = self.first_line, len(self.header), self._n_needed - 1
+        if isinstance(self.rows, DelimitedFile) and width <= MAX_BULK_WIDTH:
+            by_row = np.arange(height * width).reshape(width, height).T.ravel()
+            for table in self.rows.regular_runs(first, width, height):
+                columns = [column.chunk(0) for column in table.columns]
+                start, end = (pc.utf8_trim_whitespace(columns[j]) for j in (0, last))
+                is_blank = pc.and_(pc.equal(start, ""), pc.equal(end, ""))
+                if pc.any(pc.or_(is_blank, pc.equal(end, self.header[last]))).as_py():
+                    break
+                yield Chunk(first + np.arange(height), pa.concat_arrays(columns).take(by_row))
+                first += height
+        # Joined rows convert far faster than single cells.
+        rows = ((line, "\0".join(cells)) for line, cells in self.body(first))
+        while batch := list(islice(rows, height)):
+            lines, joined = zip(*batch, strict=True)
+            yield Chunk(np.array(lines), pc.split_pattern(pa.array(joined), "\0").flatten())
+
     def _sample(self) -> list[Row]:
         sample: list[Row] = []
         for line, cells in self.rows:
@@ -138,7 +155,7 @@ class Grid:
         one_longer = all(len(cells) == len(header) + 1 and cells[0] for cells in body)
         if one_longer and any(cells[-1] for cells in body):
             header.insert(0, "")  # R writes no name for the row names
-        self.header, self.header_line, self.first_line = header, line, line + 1
+        self.header, self.header_line, self.first_line = header, line, sample[at + 1][0]
         self._titles, self.first_rows = sample[:at], sample[at + 1 :]
         named = [name for name in header if name]
         if len(set(named)) < len(named):
@@ -151,12 +168,12 @@ class Grid:
             message = f"Took line {line} as the header, and skipped the titles above it."
             self.findings.append(Finding("title", None, message))
 
-    def body(self) -> Iterator[Row]:
+    def body(self, first: int | None = None) -> Iterator[Row]:
         """Yield the table's rows, each as wide as the header. Notes below them are left out."""
         notes: list[Row] = []
         has_rows = False
-        for line, cells in self.rows:
-            if line < self.first_line or not any(map(str.strip, cells)):
+        for line, cells in self.rows.starting_at(first or self.first_line):
+            if not any(map(str.strip, cells)):
                 continue
             if has_rows and len(notes) < MAX_NOTES and is_note(cells, self._n_needed):
                 notes.append((line, cells))

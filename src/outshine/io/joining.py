@@ -79,12 +79,6 @@ def join_sheet(
     )
 
 
-def join_target(first: SourceTable, other: SourceTable, target: str, on: str | None) -> SourceTable:
-    joined = join_sheet(first, other, on, [target])
-    kept = [name == target or name not in joined.sheet_columns for name in joined.table.names]
-    return replace(joined, table=joined.table.take(columns=np.array(kept)))
-
-
 def names_the_header(sheet: SourceTable, header: Collection[str], on: str | None) -> bool:
     """Whether a column of the sheet lists the names in another table's header."""
     name = sheet.find(on) if on and sheet.has(on) else _best_match(sheet, header)

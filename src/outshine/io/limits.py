@@ -37,13 +37,6 @@ def check_bytes(name: str, n_bytes: int, max_bytes: int) -> None:
         )
 
 
-def check_line(name: str, length: int, total: int) -> None:
-    if length >= MAX_LINE_CHARACTERS:
-        raise InputError(f"{name} has a line of over {length:,} characters, the limit.")
-    if total > MAX_TEXT_BYTES:
-        check_bytes(f"{name}, unpacked,", total, MAX_TEXT_BYTES)
-
-
 def check_shape(name: str, n_rows: int, n_columns: int, max_cells: int) -> None:
     for count, limit, what in (
         (n_columns, MAX_COLUMNS, "columns"),

@@ -89,6 +89,9 @@ class Sheet:
                 texts[j] = text if index <= bottom else texts[j]
             yield index + 1, texts
 
+    def starting_at(self, first: int) -> Iterator[Row]:
+        return islice(self, first - 1, None)
+
     def _choose(self, book: CalamineWorkbook, wanted: str | int | None) -> CalamineSheet:
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         if wanted is not None:

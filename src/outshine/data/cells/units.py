@@ -74,7 +74,8 @@ def _are_labels(cells: pa.Array, numbers: pa.Array) -> bool:
     n_values = len(numbers.unique())
     is_short_scale = n_values <= FEW_VALUES and n_values < len(numbers)
     if not matches(cells, _WORD_FIRST).any():
-        return is_whole and is_short_scale and bool(matches(cells, rf"\d[{LETTERS}]").all())
+        is_word = matches(cells, rf"\d[{LETTERS}]" if n_values > 1 else rf"\d ?[{LETTERS}]")
+        return is_whole and is_short_scale and bool(is_word.all())
     if is_short_scale or matches(numbers, r"^0\d").any():
         return True
     if not is_whole:
