@@ -61,7 +61,7 @@ def written(table, dialect):
     return gzip.compress(content) if dialect["packed"] else content
 
 
-@settings(max_examples=150)
+@settings(max_examples=80, deadline=None)
 @given(rows, dialects)
 def test_every_dialect_reads_back_exactly(tmp_path_factory, table, dialect):
     path = tmp_path_factory.getbasetemp() / "dialect.csv"

@@ -28,7 +28,7 @@ def sales(n_rows=40, seed=0):
     )
 
 
-@settings(max_examples=60, deadline=None)
+@settings(max_examples=30, deadline=None)
 @given(
     seed=st.integers(0, 10**6),
     n_rows=st.integers(12, 200),

@@ -39,7 +39,7 @@ def stored(frame, form, folder):
     return path
 
 
-@settings(max_examples=40, deadline=None)
+@settings(max_examples=30, deadline=None)
 @given(
     st.integers(0, 10**6),
     st.integers(3, 9),

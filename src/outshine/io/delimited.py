@@ -7,7 +7,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -47,9 +47,9 @@ class DelimitedFile:
             )
             self.findings.append(Finding("encoding", None, message))
         # The lines of a GEO series matrix that start with "!" describe the study.
-        self._is_geo = next(self._lines(), "").startswith("!")
-        lines = (line[:SAMPLE_WIDTH].rstrip("\r\n") for line in self._table_lines() if line.strip())
-        first = list(islice(lines, SAMPLE_LINES))
+        self._is_geo = next(self._blocks(self.encoding), "").lstrip("\ufeff").startswith("!")
+        filled = islice(filter(bytes.strip, self._lines()), SAMPLE_LINES)
+        first = [line.decode()[:SAMPLE_WIDTH].rstrip("\r\n") for line in filled]
         check_delimited(path.name, "\n".join(first))
         sample = "\n".join(line for line in first if not line.startswith(("# ", "##")))
         dialect = clevercsv.Detector().detect(sample, delimiters=_candidates(sample))
@@ -60,7 +60,7 @@ class DelimitedFile:
         return self.starting_at(1)
 
     def starting_at(self, first: int) -> Iterator[Row]:
-        lines, again = tee(islice(self._table_lines(), first - 1, None))
+        lines, again = tee(map(bytes.decode, self._lines(first)))
         reader, number = self._reader(lines), first
         try:
             for cells in reader:
@@ -81,11 +81,11 @@ class DelimitedFile:
 
         The last two runs are left, since padding and notes come at the end.
         """
-        lines, names = islice(self._table_lines(), first - 1, None), list(map(str, range(width)))
+        lines, names = self._lines(first), list(map(str, range(width)))
         runs = [list(islice(lines, height)) for _ in range(2)]
         while not self._spaced and (following := list(islice(lines, height))):
             run, *runs = *runs, following
-            content = "".join(run).encode()
+            content = b"".join(run)
             try:
                 table = arrow_csv.read_csv(
                     pa.BufferReader(content),
@@ -97,7 +97,7 @@ class DelimitedFile:
                 )
             except pa.ArrowInvalid:
                 return
-            if len(table) != height or run[-1].count('"') % 2:
+            if len(table) != height or run[-1].count(b'"') % 2:
                 return
             yield table
 
@@ -106,19 +106,19 @@ class DelimitedFile:
             lines, delimiter=self.separator, skipinitialspace=self._spaced, strict=strict
         )
 
-    def _table_lines(self) -> Iterator[str]:
-        lines = self._lines()
-        return ("\n" if line[0:1] == "!" else line for line in lines) if self._is_geo else lines
+    def _lines(self, first: int = 1) -> Iterator[bytes]:
+        """Yield the lines as UTF-8, which is cheaper to cut up than text."""
+        lines = chain.from_iterable(map(self._split, self._blocks(self.encoding)))
+        return islice(lines, first - 1, None)
 
-    def _lines(self) -> Iterator[str]:
-        for block in self._blocks(self.encoding):
-            for line in io.StringIO(block.replace("\0", ""), newline=""):
-                if len(line) >= limits.MAX_LINE_CHARACTERS:
-                    raise InputError(
-                        f"{self.path.name} has a line of over {limits.MAX_LINE_CHARACTERS:,} "
-                        "characters, the limit."
-                    )
-                yield line.removeprefix("\ufeff")
+    def _split(self, block: str) -> list[bytes]:
+        lines = block.replace("\0", "").replace("\ufeff", "").encode().splitlines(keepends=True)
+        if max(map(len, lines), default=0) >= limits.MAX_LINE_CHARACTERS:
+            raise InputError(
+                f"{self.path.name} has a line of over {limits.MAX_LINE_CHARACTERS:,} characters, "
+                "the limit."
+            )
+        return [b"\n" if line[:1] == b"!" else line for line in lines] if self._is_geo else lines
 
     def _blocks(self, encoding: str) -> Iterator[str]:
         """Yield the text in pieces that end where a line does."""
