@@ -173,7 +173,7 @@ def test_an_effect_shows_the_observed_means_and_its_curve():
     ax = drawn(plots.effect(records.driven("classification"), "C0"))
     for label in ("Observed", "Others held fixed"):
         assert labelled(ax, label).get_xydata().tolist() == [[1, 0.55], [30, 0.2], [72, 0.06]]
-    assert ax.get_ylabel() == "Chance of cancer"
+    assert ax.get_ylabel() == "P(logS = cancer)"
     assert row_names(plots.effect(records.driven(), "c1"))[0] == "c1 1 (100)"
 
 

@@ -212,7 +212,7 @@ def test_unproven_columns_and_covariates_are_counted_apart(gain, is_shown):
     [
         ("regression", "-0.49 as it goes from 1 to 72", "logS (regression)"),
         ("classification", "55% at 1, 6% at 72", "positive class: cancer"),
-        ("survival", "hazard ratio 0.80 (0.71 to 0.90), per 10", "event given by died"),
+        ("survival", "hazard ratio 0.80 (0.71 to 0.90) per 10", "event given by died"),
     ],
 )
 def test_each_kind_of_target_has_its_own_words(task, size, target):

@@ -70,6 +70,20 @@ def test_under_time_a_driver_s_direction_is_not_that_of_a_shared_trend():
     assert np.polyfit(effect.positions, effect.fitted, 1)[0] == pytest.approx(-1, abs=0.2)
 
 
+def test_a_line_bends_only_where_the_data_call_for_it():
+    X, rng = normal(600, ["bent", *"abcdefgh"])
+    y = np.abs(X.bent) + 0.15 * X.iloc[:, 1:].sum(axis=1) + rng.normal(size=600)
+    bent, *others = effects_of(X, Quantity("y", y.to_numpy())).values()
+    assert bent.direction == "mixed"
+    assert [each.direction for each in others] == ["up"] * 8
+
+
+def test_a_list_too_long_for_its_rows_is_fitted_a_column_at_a_time():
+    X, rng = normal(40, [f"g{j}" for j in range(12)])
+    y = Quantity("y", X.g0.to_numpy() + rng.normal(size=40))
+    assert effects_of(X, y, n_leads=1)["g7"] == effects_of(X[["g0", "g7"]], y, n_leads=1)["g7"]
+
+
 def test_weights_count_rows_and_a_sample_keeps_a_rare_class_s_rate():
     X, rng = normal(60_000, "a")
     X["a"] = 1.0 * (X.a > 0)
@@ -98,7 +112,7 @@ def test_cox_and_its_curves_agree_with_lifelines(weighted):
     found = effects_of(X, target, weights=weights if weighted else None)
     assert [each.direction for each in found.values()] == ["up", "down"]
     nodes, treated = (each.hazard_ratio for each in found.values())
-    assert (nodes.step, treated.step) == ("per 10", "1 against 0")
+    assert (nodes.step, treated.step) == ("per 10", "for 1 against 0")
     expected = np.exp([10, 1] * oracle["coef"])
     np.testing.assert_allclose([nodes.ratio, treated.ratio], expected, rtol=0.005)
     limits = oracle.loc["treated", ["exp(coef) lower 95%", "exp(coef) upper 95%"]].tolist()

@@ -13,8 +13,10 @@ from outshine.report.tables import Field, rows_of
 from outshine.results.selection import CONFIRMED, FORCED, REJECTED, TENTATIVE
 
 DECISION_STYLES = {CONFIRMED: "green", FORCED: "cyan", TENTATIVE: "yellow", REJECTED: "dim"}
-# A narrower screen leaves out the minor fields of a table.
-WIDE_SCREEN = 100
+# A narrower screen leaves out the minor fields of a table. Minor prose needs more room still.
+WIDE_SCREEN, ROOM_FOR_PROSE = 100, 160
+# A name up to this long stays on one line, so that it can be copied.
+UNBROKEN_NAME = 28
 
 _CONSOLE = Console()
 
@@ -43,7 +45,7 @@ class Layout:
     def table(self, fields: Sequence[Field], limit: int | None = None) -> Self:
         """Add the first `limit` rows, and count the rest."""
         width = self.width or sys.maxsize
-        fields = [each for each in fields if width >= WIDE_SCREEN or not each.minor]
+        fields = [each for each in fields if not each.minor or width >= _room_for(each)]
         table = Table(*map(_column, fields), box=None, pad_edge=False, header_style="dim")
         for row in rows_of(fields, limit):
             table.add_row(*map(_cell, fields, row))
@@ -64,9 +66,19 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
+def _room_for(field: Field) -> int:
+    return ROOM_FOR_PROSE if field.kind == "prose" else WIDE_SCREEN
+
+
 def _column(field: Field) -> Column:
-    heading, is_number = Text(printable(field.heading)), field.kind in ("rank", "number")
-    return Column(heading, justify="right" if is_number else "left", overflow="fold")
+    is_number = field.kind in ("rank", "number")
+    is_short = max(map(len, field.cells), default=0) <= UNBROKEN_NAME
+    return Column(
+        Text(printable(field.heading)),
+        justify="right" if is_number else "left",
+        overflow="fold",
+        no_wrap=is_short and field.kind == "name",
+    )
 
 
 def _cell(field: Field, text: str) -> Text:

@@ -9,12 +9,13 @@ from outshine.report import chemistry, score_wording, tables
 from outshine.report.labels import capitalised, counted, fold_repeats, n_candidates, outcome
 from outshine.report.wording import verdict
 from outshine.results.columns import column_frame, listed_names
-from outshine.results.selection import REJECTED
+from outshine.results.selection import COVARIATE, REJECTED
 from outshine.results.study import MethodComparison, Study
 
 # What a screen shows. A pipe gets every finding, and every selected column up to PIPE_ROWS.
 SCREEN_ROWS = 20
 SCREEN_ROWS_AFTER_DRIVERS = 5
+SCREEN_ANSWER_ROWS = 30
 SCREEN_NAMES = 8
 PIPE_ROWS = 5_000
 RUNNERS_UP = 3
@@ -71,16 +72,20 @@ def _add_paragraphs(layout: Layout, paragraphs: Sequence[str]) -> None:
 
 
 def _add_answer(layout: Layout, study: Study) -> None:
-    limit = layout.width and 2 * SCREEN_ROWS
+    limit = layout.width and SCREEN_ANSWER_ROWS
     effects = f" (effects on {outcome(study)})" if study.effects else ""
     if drivers := tables.driver_fields(study):
         layout.heading(f"Drivers{effects}").table(drivers, limit)
     if listed_names(study):
-        heading = "Short list" if drivers else f"Short list (effects on {outcome(study)})"
+        heading = (
+            "Short list"
+            if drivers or study.by_target
+            else f"Short list (effects on {outcome(study)})"
+        )
         layout.heading(heading).table(tables.shortlist_fields(study), limit)
     if measures := tables.measure_fields(study):
         text = ", ".join(f"{each.heading} {each.cells[0]}" for each in measures)
-        layout.gap().paragraph(f"Out-of-fold predictions: {text}.")
+        layout.gap().paragraph(f"Over all out-of-fold predictions: {text}.")
     if study.by_target:
         layout.heading("Targets").table(tables.target_fields(study))
 
@@ -141,11 +146,12 @@ def _add_chain(layout: Layout, study: Study) -> None:
 
 def _add_ranking(layout: Layout, study: Study, top: int | None) -> None:
     selection = study.selection
-    notable = len(selection.names) - selection.decisions.count(REJECTED)
+    notable = n_candidates(selection) - selection.decisions.count(REJECTED)
     follows_drivers = layout.width and selection.drivers and selection.drivers.sets
     limit = SCREEN_ROWS_AFTER_DRIVERS if follows_drivers else _most_rows(layout)
     n_shown = min(notable + RUNNERS_UP, limit) if top is None else top
     frame = column_frame(study).iloc[: len(selection.names)]
+    frame = frame[frame["decision"] != COVARIATE]
     layout.heading(f"Ranking by {selection.method} ({selection.guarantee})")
     layout.table(tables.ranking_fields(study, frame.iloc[:n_shown]))
     if rest := Counter(frame["decision"].iloc[n_shown:]):

@@ -46,7 +46,11 @@ def explanations(study: Study) -> dict[str, str]:
         elif fate == ACCOUNTED_FOR:
             said[name] = f"Related to the target, but accounted for by {behind}."
         elif fate == LISTED and selection.drivers:
-            said[name] = "Not shown to be a driver, but it helps to predict."
+            said[name] = "Not shown to be a driver, but chosen to help predict."
+        elif fate == SELECTED and selection.drivers:
+            said[name] = "Related to the target, but not shown to be a driver."
+        elif fate == NOT_SELECTED and selection.guarantee.kind != "heuristic":
+            said[name] = f"Not shown to matter. {said[name]}"
         elif fate == IS_CONSTANT:
             said[name] = FATES[fate]
         if name in listed:
@@ -70,8 +74,7 @@ def _hazard_ratio(effect: Effect) -> str:
     if (hazard := effect.hazard_ratio) is None:
         return ""
     spread = f" ({' to '.join(map(_ratio, hazard.interval))})" if hazard.interval else ""
-    step = f"for {hazard.step}" if effect.kind == "category" else hazard.step
-    return f"hazard ratio {_ratio(hazard.ratio)}{spread}, {step}"
+    return f"hazard ratio {_ratio(hazard.ratio)}{spread} {hazard.step}"
 
 
 def _ratio(ratio: float) -> str:

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from outshine.core.errors import InputError
 from outshine.report import plots
 from outshine.report.column_wording import effect_text
-from outshine.report.labels import capitalised, last_run, n_found
+from outshine.report.labels import capitalised, last_run, n_found, positive_class
 from outshine.report.plots import canvas
 from outshine.results.columns import listed_names
 from outshine.results.study import MethodComparison, Study
@@ -25,6 +25,9 @@ _SVG_STYLE = {
     "svg.hashsalt": "outshine",
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
 }
+
+# `importances` names this many, and then `ranking` has nothing to add.
+NAMED_COLUMNS = 25
 
 _CAPTIONS = {
     "importances": ("The strongest columns", "The evidence for each, coloured by decision."),
@@ -69,6 +72,8 @@ class Picture(NamedTuple):
 
 def evidence_pictures(study: Study) -> list[Picture]:
     names = [*last_run(study).plots, *["funnel"] * (len(study.steps) > 1)]
+    if len(study.selection.names) <= NAMED_COLUMNS and {"importances", "ranking"} <= set(names):
+        names.remove("ranking")
     captions = {name: _CAPTIONS.get(name, (capitalised(name), "")) for name in names}
     if not n_found(study.selection):
         captions = {n: (title, _IF_NOTHING_FOUND.get(n, c)) for n, (title, c) in captions.items()}
@@ -79,7 +84,8 @@ def prediction_pictures(study: Study, *, brief: bool = False) -> list[Picture]:
     """A `brief` gallery is one of many on its page."""
     if study.validation is None:
         return []
-    unseen = "Each row is predicted by a selection and a model that never saw it."
+    unseen = "Each row is predicted by a short list and a model that never saw it."
+    unseen += f" The positive class is {positive_class(study)}." if study.classes else ""
     captions = {"predictions": (_PREDICTIONS[study.task], unseen)} if listed_names(study) else {}
     names = ["scores", *["calibration", "list_size"] * bool(captions), "randomisation"]
     captions |= {name: _CAPTIONS[name] for name in names if not brief}

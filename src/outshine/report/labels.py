@@ -119,6 +119,11 @@ def outcome(study: Study) -> str:
     return "the hazard of the event" if study.task == "survival" else study.target
 
 
+def chance_label(study: Study) -> str:
+    """A short axis label, which names the target too, as "Chance of 1" says nothing."""
+    return f"P({shortened(study.target, 13)} = {shortened(positive_class(study), 11)})"
+
+
 def positive_class(study: Study) -> str:
     """A result that names none was stored when effects referred to the last class."""
     return study.classes[-1] if study.positive is None else study.positive
@@ -160,8 +165,12 @@ def evidence_text(selection: Selection, key: str, value: float) -> str:
     return number_text(value, figures)
 
 
-def difference_text(paired: PairedDifference) -> str:
-    return f"{score_text(paired.difference)} (95% interval {interval_text(paired.interval)})"
+def difference_text(paired: PairedDifference, label: str = "95% interval ") -> str:
+    """A difference that is tiny beside its interval gets no more decimals than the interval."""
+    is_usual = max(map(abs, paired.interval)) >= 1e-3
+    values = (round(v, 3) if is_usual else v for v in (paired.difference, *paired.interval))
+    difference, low, high = map(score_text, values)
+    return f"{difference} ({label}{low} to {high})"
 
 
 def interval_text(interval: tuple[float, float]) -> str:

@@ -173,7 +173,7 @@ def _shortlist(study: Study) -> str:
         return ""
     fitted = (
         f" The final model on it was {describe_model(study.model.name, study.task)}."
-        if getattr(study, "model", None)
+        if study.model
         else ""
     )
     return (

@@ -14,9 +14,9 @@ class Promise(NamedTuple):
     meaning: str
 
 
-_AVERAGE = "an average over repeated studies; this one may have more or fewer"
+_AVERAGE = "an average over studies; this one may have more or fewer"
 _KINDS = {
-    "fdr": ("false discovery rate", f"It bounds the expected share of false ones, {_AVERAGE}."),
+    "fdr": ("false discovery rate", f"That is an expected share, {_AVERAGE}."),
     "fwer": (
         "family-wise error rate",
         "At most that share of selections made this way contain any false column at all.",

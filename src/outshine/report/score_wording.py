@@ -76,13 +76,13 @@ def of_selection(study: Study) -> str:
     )
     everything = f"All columns together score {score_text(validation.all_columns_score)}"
     if not validation.better_than_chance:
-        chance = score_text(validation.chance_score)
-        return f"{score}: no better than chance ({chance}). {everything}."
+        return f"{score}: no better than chance. {everything}."
     if not study.selection.support.any():
         return f"{score}, because some folds did select columns. {everything}."
+    random = f" As many random columns score {score_text(validation.random_columns_score)}."
+    is_all = study.selection.support.all()
     return (
-        f"{score}{_against_all(validation, validation.selection_loss)}. As many random columns "
-        f"score {score_text(validation.random_columns_score)}."
+        f"{score}{_against_all(validation, validation.selection_loss)}.{'' if is_all else random}"
     )
 
 
@@ -92,9 +92,8 @@ def _against_all(validation: Validation, loss: PairedDifference | None) -> str:
         return against
     word, sign = ("loss", 1) if loss.difference >= 0 else ("gain", -1)
     low, high = sorted(sign * end for end in loss.interval)
-    return (
-        f"{against}: a {word} of {score_text(abs(loss.difference))} ({interval_text((low, high))})"
-    )
+    size = PairedDifference(abs(loss.difference), (low, high))
+    return f"{against}: a {word} of {difference_text(size, '')}"
 
 
 def of_covariates(study: Study) -> str:

@@ -9,6 +9,7 @@ from outshine.report.chemistry import column_meanings
 from outshine.report.column_wording import effect_text, explanations
 from outshine.report.labels import (
     capitalised,
+    difference_text,
     driver_name,
     evidence_name,
     evidence_text,
@@ -29,7 +30,7 @@ from outshine.results.columns import (
 )
 from outshine.results.study import MethodComparison, Study
 
-MAX_STAND_INS = 4
+MAX_STAND_INS, MAX_SUBSTITUTES = 4, 2
 
 _EVIDENCE_MEANINGS = {
     "score": "How far the column stands out; larger is stronger.",
@@ -126,6 +127,10 @@ def driver_fields(study: Study) -> list[Field]:
 def shortlist_fields(study: Study) -> list[Field]:
     """The effects of drivers stand in their own table, and are not repeated."""
     entries, names = study.shortlist.entries if study.shortlist else (), listed_names(study)
+    if study.by_target:
+        lists = {target: listed_names(own) for target, own in study.by_target.items()}
+        targets = [joined([key for key in lists if name in lists[key]]) for name in names]
+        return [Field("Column", names, "name"), Field("For", targets, "prose")]
     leads = study.selection.drivers.leads if study.selection.drivers else []
     sizes = _effects(study, names)[1]
     cells = [
@@ -141,13 +146,14 @@ def shortlist_fields(study: Study) -> list[Field]:
         shares = [stability.frequencies.get(name, 0) for name in names]
         fields.append(_shares("Stability", shares, meaning))
     substitutes = [
-        ", ".join(f"{other.name} ({other.correlation:.2f})" for other in entry.substitutes[:3])
+        ", ".join(
+            f"{other.name} ({other.correlation:.2f})"
+            for other in entry.substitutes[:MAX_SUBSTITUTES]
+        )
         for entry in entries
     ]
     meaning = "Columns that run closely with it, and their rank correlations."
-    return _filled(
-        [*fields, Field("Could be replaced by", substitutes, "prose", True, (), meaning)]
-    )
+    return _filled([*fields, Field("Could be replaced by", substitutes, "prose", meaning=meaning)])
 
 
 def _effects(study: Study, names: Sequence[str]) -> list[Field]:
@@ -162,7 +168,7 @@ def _effects(study: Study, names: Sequence[str]) -> list[Field]:
 
 
 def measure_fields(study: Study) -> list[Field]:
-    measures = study.validation.measures if study.validation else {}
+    measures = study.validation.measures if study.validation and listed_names(study) else {}
     return [
         Field(capitalised(metric_name(key)), [score_text(value)], "number")
         for key, value in measures.items()
@@ -204,9 +210,7 @@ def method_fields(contest: MethodComparison) -> list[Field]:
         for score in scores
     ]
     losses = [
-        f"{score_text(loss.difference)} ({interval_text(loss.interval)})"
-        if (loss := entry.loss) and any(loss.interval)
-        else ""
+        difference_text(loss, "") if (loss := entry.loss) and any(loss.interval) else ""
         for entry in contest.contenders
     ]
     stabilities = [_formatted(index, "z.2f") for index in frame["stability"]]

@@ -25,7 +25,7 @@ from outshine.results.study import Study
 
 __all__ = ["Verdict", "methods_paragraph", "verdict"]
 
-MAX_LISTED = 40
+MAX_LISTED = 30
 
 
 class Verdict(NamedTuple):
@@ -88,14 +88,14 @@ def _matter(count: int) -> str:
 def _drivers(study: Study) -> list[str]:
     drivers = study.selection.drivers
     assert drivers is not None
-    names = [driver_name(driver) for driver in drivers.sets]
     has_sets = any(len(driver.columns) > driver.n_leading for driver in drivers.sets)
     return [
-        f"The drivers are {joined(names)}." if len(names) > 3 else "",
         "A driver tells what no other column does, though it need not be a cause.",
-        "One with stand-ins may be any of those look-alike columns." if has_sets else "",
-        promise_in_verdict(drivers.guarantee, len(names), "the search for drivers", "driver"),
-        f"Effects are on {outcome(study)}." if study.classes else "",
+        "Its stand-ins are look-alikes that may be the driver in its place." if has_sets else "",
+        promise_in_verdict(
+            drivers.guarantee, len(drivers.sets), "the search for drivers", "driver"
+        ),
+        f"Effects are on {outcome(study)}." if study.classes and study.effects else "",
     ]
 
 
@@ -153,14 +153,8 @@ def _outside_the_rate(selection: Selection) -> list[str]:
 def _shortlist(study: Study) -> str:
     if not (names := listed_names(study)):
         return ""
-    drivers = study.selection.drivers
-    leads = drivers.leads if drivers else []
-    columns = counted(len(names), "column")
-    if len(leads) > 3 and set(leads) <= set(names):
-        others = [name for name in names if name not in leads]
-        besides = f", and {named(study, others, MAX_LISTED)}" if others else ""
-        return f"The short list holds {columns}: the drivers{besides}."
-    return f"The short list holds {columns}: {named(study, names, MAX_LISTED)}."
+    holds = "The targets' short lists hold" if study.by_target else "The short list holds"
+    return f"{holds} {counted(len(names), 'column')}: {named(study, names, MAX_LISTED)}."
 
 
 def _several_targets(study: Study) -> str:
@@ -170,4 +164,4 @@ def _several_targets(study: Study) -> str:
     nothing = (
         f" Nothing was found for {joined(bare)}." if 0 < len(bare) < len(study.by_target) else ""
     )
-    return f"A column matters here if it does for any of the targets.{nothing}"
+    return f"A column counts here if it does for any of the targets.{nothing}"

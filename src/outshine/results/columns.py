@@ -4,7 +4,7 @@ from collections import Counter
 
 import pandas as pd
 
-from outshine.results.selection import CONFIRMED, REJECTED, SET_ASIDE
+from outshine.results.selection import CONFIRMED, COVARIATE, REJECTED, SET_ASIDE
 from outshine.results.study import MethodComparison, Study
 
 # Every method gives a constant column this very reason.
@@ -26,7 +26,8 @@ def column_frame(study: Study) -> pd.DataFrame:
         frame.insert(3, "shortlist", frame.index.isin(listed_names(study)))
     if study.validation and study.validation.stability:
         chosen = study.validation.stability.frequencies
-        frame["stability"] = pd.Series({n: chosen.get(n, 0.0) for n in study.selection.names})
+        tested = frame.index[~frame["decision"].isin([SET_ASIDE, COVARIATE])]
+        frame["stability"] = pd.Series({name: chosen.get(name, 0.0) for name in tested})
     frame["fate"] = pd.Series(fates(study) | dict.fromkeys(study.set_aside, SET_ASIDE))
     if study.selection.drivers is not None:
         leads = {name: "; ".join(each) for name, each in leads_behind(study).items()}

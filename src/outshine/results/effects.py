@@ -37,7 +37,7 @@ class Contrast:
 
 @dataclass(frozen=True)
 class HazardRatio:
-    """Cox's ratio for a `step` such as "per 10" or "III against I", with Wald's 95% interval."""
+    """Cox's ratio for a `step` such as "per 10" or "for B against A", and its 95% interval."""
 
     step: str
     ratio: float

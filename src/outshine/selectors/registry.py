@@ -50,7 +50,7 @@ class Method:
     def class_name(self) -> str:
         return self.home.partition(":")[2]
 
-    def build(self, *, in_chain: bool = False) -> Any:
+    def build(self) -> Any:
         """An unfitted selector, set up as it is when run by name."""
         module = import_module(f"outshine.selectors.{self.home.partition(':')[0]}")
         return getattr(module, self.class_name)(**self.settings)

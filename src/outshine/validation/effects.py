@@ -14,11 +14,8 @@ from outshine.data.table import Column, Table
 from outshine.data.target import Classes, Survival
 from outshine.nulls.nuisance import nuisance_basis
 from outshine.results.effects import Contrast, Direction, Effect, HazardRatio, Observed
-from outshine.results.selection import FORCED, Selection
-from outshine.results.study import Shortlist, ShortlistEntry
 from outshine.stats.cox_regression import fit_cox, kaplan_meier
-from outshine.validation.substitutes import find_substitutes
-from outshine.validation.terms import Term
+from outshine.validation.terms import Term, bend_where_needed
 
 # A mean over this many rows is known to within a hundredth of a standard deviation.
 MAX_ROWS = 20_000
@@ -26,9 +23,11 @@ MAX_ROWS = 20_000
 MAX_TIMED_ROWS = 100_000
 # Long lists get fewer rows and straighter lines, so that a fit stays under about a second.
 MAX_CELLS = 2_000_000
-MAX_KNOTS = 7
+MIN_SAMPLE = 2_000
 # The customary least number of rows, or of events, for each coefficient.
 ROWS_PER_COEFFICIENT = 10
+# With fewer, one model of a whole list is mostly noise, and each column is fitted on its own.
+MIN_ROWS_PER_COLUMN = 5
 # A tenth of one row's weight: it keeps copies and separated classes finite, and shrinks little.
 RIDGE = 0.1
 MIN_UNEXPLAINED = 1e-3
@@ -50,14 +49,18 @@ def describe_effects(
     if not names:
         return ()
     part = problem.take(columns=np.array([problem.table.position[name] for name in names]))
-    limit = min(MAX_ROWS, max(MAX_CELLS // len(names), 2 * len(names)))
+    limit = min(MAX_ROWS, max(MAX_CELLS // len(names), MIN_SAMPLE))
     effects = []
     if n_leads:
         leads, is_timed = part.take(columns=np.arange(n_leads)), part.dependence.time is not None
         leads = _beyond_time(leads) if is_timed else leads
         effects += _effects(_sampled(leads, limit, seed), 0, straight_covariates=is_timed)
-    if len(names) > n_leads:
-        effects += _effects(_sampled(part, limit, seed), n_leads)
+    others, sample = range(n_leads, len(names)), _sampled(part, limit, seed)
+    if _informative(sample) < MIN_ROWS_PER_COLUMN * len(names):
+        for j in others:
+            effects += _effects(sample.take(columns=np.r_[:n_leads, j]), n_leads)
+    elif others:
+        effects += _effects(sample, n_leads)
     return tuple(effects)
 
 
@@ -89,10 +92,15 @@ def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
 def _effects(problem: Problem, first: int, *, straight_covariates: bool = False) -> list[Effect]:
     """Fit all the problem's columns, and describe those from `first` on."""
     target, table = problem.target, problem.with_covariates_as_columns().table
-    n_knots = _count_knots(problem)
-    terms = [Term.of(each, table.column(j), n_knots) for j, each in enumerate(table.columns)]
     wanted = range(first, problem.table.n_columns)
-    terms[wanted.stop :] = [replace(t, straight=straight_covariates) for t in terms[wanted.stop :]]
+    lines = [
+        replace(
+            Term.of(each, table.column(j), 2), straight=straight_covariates and j >= wanted.stop
+        )
+        for j, each in enumerate(table.columns)
+    ]
+    room = min(_informative(problem) // ROWS_PER_COEFFICIENT, MAX_CELLS // table.n_rows)
+    terms = bend_where_needed(lines, _response(problem), _weights(problem), 1 + room // wanted.stop)
     linear, coefficients, _ = _fit(problem, terms)
     effects = [_effect(problem, terms[j], coefficients[j], linear) for j in wanted]
     if not isinstance(target, Survival):
@@ -107,15 +115,19 @@ def _effects(problem: Problem, first: int, *, straight_covariates: bool = False)
     ]
 
 
-def _count_knots(problem: Problem) -> int:
-    n_rows, n_columns = problem.table.n_rows, problem.table.n_columns
-    informative = n_rows
-    if isinstance(problem.target, Classes | Survival):
-        n_cases = int(_outcome(problem).sum())
-        is_survival = isinstance(problem.target, Survival)
-        informative = n_cases if is_survival else 2 * min(n_cases, n_rows - n_cases)
-    affordable = min(informative // ROWS_PER_COEFFICIENT, MAX_CELLS // n_rows) // n_columns
-    return int(np.clip(1 + affordable, 2, MAX_KNOTS))
+def _informative(problem: Problem) -> int:
+    """The rows that count: all of a quantity's, twice the rarer class, or the events."""
+    n_rows = problem.table.n_rows
+    if isinstance(problem.target, Classes):
+        return int(2 * min(n_cases := _outcome(problem).sum(), n_rows - n_cases))
+    return int(_outcome(problem).sum()) if isinstance(problem.target, Survival) else n_rows
+
+
+def _response(problem: Problem) -> Floats:
+    """Numbers that rise with the outcome, or with the hazard."""
+    if isinstance(problem.target, Survival):
+        return problem.target.working_response(_weights(problem))[:, 0]
+    return _outcome(problem)
 
 
 def _outcome(problem: Problem) -> Floats:
@@ -174,7 +186,7 @@ def _effect(problem: Problem, term: Term, beta: Floats, linear: Floats) -> Effec
     observed = tuple(_observe(problem, term, rows, times) for rows in strata)
     knots = np.array([each.position for each in observed]) if term.is_category else term.knots
     fitted = outcome_at(knots)
-    response = target.working_response(weights)[:, 0] if len(times) else _outcome(problem)
+    response = _response(problem)
     alone = np.array([np.average(response[rows], weights=weights[rows]) for rows in strata])
     direction = "by level" if term.is_category else _direction(fitted)
     start, end = _extremes(fitted, observed) if term.is_category else _span(fitted, direction)
@@ -233,7 +245,7 @@ def _with_hazard_ratio(
 ) -> Effect:
     if term.is_category:
         low, high = np.take(effect.positions, _extremes(np.array(effect.fitted), effect.observed))
-        step = f"{term.label(high)} against {term.label(low)}"
+        step = f"for {term.label(high)} against {term.label(low)}"
     else:
         size, step = _round_step(term)
         low, high = term.knots[0], term.knots[0] + size
@@ -255,27 +267,8 @@ def _round_step(term: Term) -> tuple[float, str]:
     """A power of ten near the column's spread, as papers quote: per 1 node, per 100 fmol."""
     known = term.values[~np.isnan(term.values)]
     if len(np.unique(known)) == 2:
-        return np.ptp(known), f"{term.label(known.max())} against {term.label(known.min())}"
+        return np.ptp(known), f"for {term.label(known.max())} against {term.label(known.min())}"
     unit, word = (86_400, " days") if term.column.kind == "date" else (1, "")
     size = 10 ** np.floor(np.log10(np.ptp(term.knots) / unit / 2))
     size = max(size, 1) if np.all(known % 1 == 0) and unit == 1 else size
     return size * unit, f"per {size:g}{word}"
-
-
-def describe_shortlist(
-    problem: Problem, found: Selection, seed: int, n_jobs: int | None
-) -> Shortlist:
-    """`found` is what ShortlistSelector chose among some of the problem's columns."""
-    names, details = found.selected, found.details
-    decision = dict(zip(found.names, found.decisions, strict=True))
-    entries = tuple(
-        ShortlistEntry(effect.name, effect.direction, others, decision[effect.name] == FORCED)
-        for effect, others in zip(
-            describe_effects(problem, names, seed, n_jobs),
-            find_substitutes(problem.table, names, seed),
-            strict=True,
-        )
-    )
-    scored = np.isfinite(details["scores"])
-    curve = (np.array(details[key])[scored].tolist() for key in ("sizes", "scores", "errors"))
-    return Shortlist(entries, details["metric"], *map(tuple, curve))

@@ -5,8 +5,10 @@ from datetime import datetime, timedelta
 from typing import Self
 
 import numpy as np
+from scipy.linalg import orth
 
 from outshine.core.arrays import Floats, Indices
+from outshine.data.encoding import z_scores
 from outshine.data.table import Column
 
 KNOT_RANGE = (0.05, 0.95)
@@ -14,6 +16,11 @@ KNOT_RANGE = (0.05, 0.95)
 # covers a normal column and stops an outlier. A straight line stops only where sums lose precision.
 CURVE_REACH, STRAIGHT_REACH = 0.5, 1_000
 MAX_LEVELS = 100
+# Rarer values than this are pooled with their neighbours in a picture.
+MIN_ROWS = 5
+# Each of these sets of quantiles holds the straight line, and the last holds all the others.
+KNOT_COUNTS = (3, 4, 7)
+ROUNDING = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +87,7 @@ class Term:
             return [np.flatnonzero(self.values == level) for level in sorted(self.knots[:n_levels])]
         rows = np.flatnonzero(~np.isnan(self.values))
         _, which, counts = np.unique(self.values[rows], return_inverse=True, return_counts=True)
-        if len(counts) > n_stretches:
+        if len(counts) > n_stretches or counts.min() < MIN_ROWS:
             middles = (np.cumsum(counts) - counts / 2) / len(rows)
             stretch = (middles * n_stretches).astype(np.intp)
             # A value that holds most rows stands alone, or it would swallow the few others.
@@ -89,3 +96,33 @@ class Term:
             )
             which = stretch[which]
         return [rows[which == each] for each in np.unique(which)]
+
+
+def bend_where_needed(
+    lines: list[Term], response: Floats, weights: Floats, most: int
+) -> list[Term]:
+    """Give each line in turn as many knots, up to `most`, as Schwarz's criterion supports.
+
+    A curve that the data do not call for would only wiggle, and lose its direction.
+    """
+    n_rows, root = len(response), np.sqrt(weights)[:, None]
+    fitted = orth(root * np.hstack([np.ones_like(root), *(t.basis(t.values) for t in lines)]))
+    left = root[:, 0] * z_scores(response[:, None])[:, 0]
+    left -= fitted @ (left @ fitted)
+    terms = []
+    for line in lines:
+        best, least, added = line, 0.0, fitted[:, :0]
+        for n_knots in (
+            () if line.is_category or line.straight else (n for n in KNOT_COUNTS if n <= most)
+        ):
+            curve = Term.of(line.column, line.values, n_knots)
+            basis = root * curve.basis(curve.values)
+            axes, sizes, _ = np.linalg.svd(basis - fitted @ (fitted.T @ basis), full_matrices=False)
+            new = axes[:, sizes > ROUNDING]
+            gain = np.sum((left @ new) ** 2) / max(left @ left, ROUNDING)
+            cost = n_rows * np.log(max(1 - gain, ROUNDING)) + new.shape[1] * np.log(n_rows)
+            if cost < least:
+                best, least, added = curve, cost, new
+        terms.append(best)
+        fitted, left = np.hstack([fitted, added]), left - added @ (left @ added)
+    return terms

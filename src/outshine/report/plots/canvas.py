@@ -131,7 +131,7 @@ def draw_cells(ax: Axes, depths: Floats, names: Sequence[str], colours: Colormap
     ax.set_xticks(range(len(names)), names, color=INK, **(slant if crowded else {}), **PLAIN_TEXT)
 
 
-def few_ticks(*axes: Axis, at_most: int = 4) -> None:
+def few_ticks(*axes: Axis, at_most: int = 5) -> None:
     """Few ticks, with short labels such as 250k, so that they fit a small picture."""
     for axis in axes:
         axis.set_major_locator(MaxNLocator(nbins=at_most, steps=[1, 2, 5, 10]))

@@ -7,10 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from outshine.core.errors import InputError, check_count, find_name
-from outshine.report.labels import positive_class, shortened
+from outshine.report.labels import chance_label, percent, shortened
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import one_study_of, study_of
 from outshine.results.columns import (
@@ -63,13 +62,17 @@ def effect(source: Any, column: str | None = None, *, ax: Axes | None = None) ->
     found = known[find_name(column, known, "effect of")] if column else study.effects[0]
     if found.times:
         return _survival_curves(study, found, ax)
-    outcome = f"Chance of {positive_class(study)}" if study.classes else study.target
+    outcome = chance_label(study) if study.classes else study.target
     draw = _by_level if found.kind == "category" else _curve
     ax = draw(found, shortened(outcome, 30), ax)
     if study.classes:
         axis = ax.xaxis if found.kind == "category" else ax.yaxis
-        axis.set_major_formatter(PercentFormatter(1))
+        axis.set_major_formatter(_as_percent)
     return ax
+
+
+def _as_percent(share: float, _: int) -> str:
+    return percent(share)
 
 
 def _curve(found: Effect, outcome: str, ax: Axes | None) -> Axes:
@@ -115,8 +118,8 @@ def _survival_curves(study: Study, found: Effect, ax: Axes | None) -> Axes:
         for each, (colour, dash) in zip(found.observed, styles, strict=False)
     ]
     ax.set(xlim=(0, found.times[-1] or 1), ylim=(0, 1.02))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
-    canvas.few_ticks(ax.xaxis, ax.yaxis)
+    canvas.few_ticks(ax.xaxis, ax.yaxis, at_most=6)
+    ax.yaxis.set_major_formatter(_as_percent)
     names = [f" {shortened(each.label, 24)} ({each.n_rows:,})" for each in found.observed]
     legend = ax.legend(lines, names, loc="lower left", frameon=False, labelspacing=0.2)
     for text in legend.get_texts():

@@ -55,6 +55,7 @@ def scores(source: Any, *, ax: Axes | None = None) -> Axes:
     label = f"{capitalised(metric_name(validation.metric))} on unseen rows"
     ax = canvas.prepare_rows(ax, label, [row.name for row in rows], pitch=0.36)
     above: dict[str, Any] = {"xytext": (0, 6), "textcoords": "offset points", "ha": "center"}
+    above["bbox"] = {"color": "white", "pad": 0.5}
     for y, row in enumerate(rows):
         colour = canvas.BLUE if row.interval else canvas.MUTED
         if row.interval:

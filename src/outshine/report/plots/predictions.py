@@ -9,7 +9,7 @@ from sklearn.metrics import roc_curve
 
 from outshine.core.arrays import Floats, Mask
 from outshine.core.errors import InputError
-from outshine.report.labels import positive_class, shortened
+from outshine.report.labels import chance_label, positive_class, shortened
 from outshine.report.plots import canvas
 from outshine.report.plots.sources import drawable, one_study_of
 from outshine.results.study import Study
@@ -51,7 +51,7 @@ def predictions(source: Any, *, ax: Axes | None = None) -> Axes:
     if events is not None:
         return _survival_by_risk(study, observed, predicted, events, ax)
     if study.classes:
-        ax = canvas.prepare(ax, "1 − specificity", f"Sensitivity for {_positive(study)}")
+        ax = canvas.prepare(ax, "1 − specificity", "Sensitivity")
         ax.plot(*roc_curve(observed, predicted)[:2], color=canvas.BLUE, lw=1.8, clip_on=False)
         return _unit_square(ax, "Chance")
     name, step = shortened(study.target, 28), -(-len(observed) // MAX_POINTS)
@@ -93,7 +93,7 @@ def calibration(source: Any, *, ax: Axes | None = None) -> Axes:
         raise InputError("The plot 'calibration' needs classes. Try the plot 'predictions'.")
     observed, predicted, _ = _predictions(study)
     bins = _equal_bins(predicted, int(np.clip(len(observed) // ROWS_PER_BIN, 2, MAX_BINS)))
-    ax = canvas.prepare(ax, f"Predicted chance of {_positive(study)}", "Observed share")
+    ax = canvas.prepare(ax, f"Predicted {chance_label(study)}", "Observed share")
     x, y = ([values[rows].mean() for rows in bins] for values in (predicted, observed))
     ax.plot(x, y, "o-", color=canvas.BLUE, linewidth=1.4, ms=4, clip_on=False)
     return _unit_square(ax, "Equal")
@@ -130,10 +130,6 @@ def _survival_by_risk(
 def _equal_bins(values: Floats, n_bins: int) -> list[Mask]:
     which = np.searchsorted(np.quantile(values, np.arange(1, n_bins) / n_bins), values)
     return [which == each for each in np.unique(which)]
-
-
-def _positive(study: Study) -> str:
-    return shortened(positive_class(study), 24)
 
 
 def _unit_square(ax: Axes, diagonal: str) -> Axes:
