@@ -92,6 +92,11 @@ def test_a_short_row_inside_the_table_is_no_note(saved):
     assert open_table(saved("city,b,c\nRome,2,3\nNew York,,\n")).table.n_rows == 2
 
 
+def test_a_failed_first_measurement_is_no_header(saved):
+    frame = read_table(saved("id,a,b\nx,no 3D,no atoms\ny,1.5,inf\nz,4.5,5.5\nw,2.5,3.5\n"))
+    np.testing.assert_array_equal(frame["b"], [np.nan, np.inf, 5.5, 3.5])
+
+
 def test_merged_cells_read_as_the_flat_file(tmp_path):
     frame = sales(12).assign(site=np.repeat(["a", "b"], 6), day=np.tile(np.repeat([1, 2], 3), 2))
     nested = frame.set_index(["site", "day", "shop"])

@@ -88,6 +88,7 @@ def test_a_few_values_on_mixed_scales_stay_labels():
         [f"{k:03}A" for k in range(30)],
         [f"{'PC ' * (k % 2)}{x}" for k, x in enumerate(AMOUNTS)],
         ["2D", "3D", "2D"],
+        [f"{day} {month}" for day in range(1, 9) for month in ("Jan", "Feb")],
         ["1Fam"] * 20 + ["Duplex"],
         ["[Fe]", "[NaH]", "CC", "[Na+].[Cl-]"],
     ],

@@ -9,7 +9,7 @@ from outshine.io import limits
 
 _OTHER_FORMATS = {
     "a web page or XML": r"(?i)\s*<(!doctype|\?xml|html|head|body|meta|style|div|table)\b",
-    "JSON": r'\s*(\[\s*)?(\{\s*"|\[\s*["\d-])',
+    "JSON": r'\s*((\[\s*)?\{\s*"|\[\s*\[)',
     "Weka's ARFF": r"(?i)(\s*%.*\n)*\s*@relation\s",
     "binary data": r"(?s)(.{0,200}?[\x01-\x08\x0e-\x19]){5}",
 }

@@ -79,7 +79,7 @@ class Grid:
             self.first_line = rest[0][0]
             message = f"Skipped line {line}, which holds units and no numbers."
             self.findings.append(Finding("units", None, message))
-        elif is_names_row(second, below):
+        elif is_names_row(second, below, unique=True):
             raise self._two_headers(line)
 
     def chunks(self) -> Iterator[Chunk]:
@@ -159,7 +159,8 @@ class Grid:
         self._titles, self.first_rows = sample[:at], sample[at + 1 :]
         named = [name for name in header if name]
         if len(set(named)) < len(named):
-            if is_names_row(body[0], [cells for cells in body[1:10] if len(cells) == len(body[0])]):
+            below = [cells for cells in body[1:10] if len(cells) == len(body[0])]
+            if is_names_row(body[0], below, unique=False):
                 raise self._two_headers(sample[at + 1][0])
             if at and sum(map(bool, sample[at - 1][1])) > 1:
                 raise self._two_headers(sample[at - 1][0])

@@ -83,13 +83,15 @@ def is_units_row(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
     return n_units > 0 and len(cells) > 1
 
 
-def is_names_row(cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
-    """Whether a row holds words, not all alike, over every column of numbers."""
-    over_numbers = [
-        cell for j, cell in enumerate(cells) if 2 * sum(is_number(r[j]) for r in below) > len(below)
-    ]
-    wordy = all(cell[:1].isalpha() and cell not in MISSING for cell in over_numbers)
-    return wordy and len(set(over_numbers)) > 1
+def is_names_row(cells: Sequence[str], below: Sequence[Sequence[str]], *, unique: bool) -> bool:
+    """Whether a row holds words, not all alike, over every column of numbers.
+
+    A failed measurement leaves words too, but repeats them, or has few beside its identifier.
+    """
+    words = [c for j, c in enumerate(cells) if 2 * sum(is_number(r[j]) for r in below) > len(below)]
+    if len(set(words)) < 2 or any(not word[:1].isalpha() or word in MISSING for word in words):
+        return False
+    return not unique or (len(set(words)) == len(words) >= min(4, len(cells)))
 
 
 def is_note(cells: Sequence[str], width: int) -> bool:

@@ -63,16 +63,19 @@ class ParquetStore:
         self.names = name_columns(fields, self.n_rows, self.name)
 
     def read(self, rows: Indices | None, columns: Indices) -> Floats:
+        if rows is not None and np.any(rows[1:] < rows[:-1]):
+            distinct, places = np.unique(rows, return_inverse=True)
+            return np.asfortranarray(self.read(distinct, columns)[places])
         block = np.empty((self.n_rows if rows is None else len(rows), len(columns)), order="F")
         fields, start = [self.fields[j] for j in columns], 0
         for part in self.parts:
             with self._open(part.path, part) as file:
                 for group in range(file.num_row_groups):
                     stop = start + part.metadata.row_group(group).num_rows
-                    if rows is None:
-                        _copy_group(file, group, fields, slice(None), block, slice(start, stop))
-                    elif len(places := np.flatnonzero((rows >= start) & (rows < stop))):
-                        _copy_group(file, group, fields, rows[places] - start, block, places)
+                    low, high = (start, stop) if rows is None else rows.searchsorted([start, stop])
+                    if high > low:
+                        wanted = None if rows is None else rows[low:high] - start
+                        _copy_group(file, group, fields, wanted, block[low:high])
                     start = stop
         return block
 
@@ -156,23 +159,18 @@ def read_parquet(store: ParquetStore, reader: CellReader, rows: slice) -> Source
 
 
 def _copy_group(
-    file: pq.ParquetFile,
-    group: int,
-    fields: list[str],
-    rows: Indices | slice,
-    block: Floats,
-    places: Indices | slice,
+    file: pq.ParquetFile, group: int, fields: list[str], rows: Indices | None, block: Floats
 ) -> None:
-    """Copy some rows of a row group to their places in `block`, a few columns at a time."""
-    height = file.metadata.row_group(group).num_rows if isinstance(rows, slice) else rows.max() + 1
-    step = max(1, READ_CELLS // max(1, height))
-    for start in range(0, len(fields) if height else 0, step):
+    """Fill `block` with these sorted rows of a row group, a few columns at a time."""
+    height = len(block) if rows is None else int(rows[-1]) + 1
+    step = max(1, READ_CELLS // height)
+    for start in range(0, len(fields), step):
         some = fields[start : start + step]
         batches = file.iter_batches(height, [group], list(dict.fromkeys(some)), use_threads=False)
         batch = next(batches)
         for k, field in enumerate(some, start):
             values = batch[field].cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-            block[places, k] = values[rows]
+            block[:, k] = values if rows is None else values[rows]
 
 
 def _to_pandas(columns: pa.Table) -> pd.DataFrame:

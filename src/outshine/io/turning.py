@@ -74,6 +74,11 @@ def holds_identifiers(header: Collection[str], keys: Collection[str]) -> bool:
 
 def name_features(labels: Sequence[str], source: str) -> tuple[list[str], list[Finding]]:
     """Return the name for the samples' column, and then the features'. Gene symbols do repeat."""
+    if all(map(is_number, labels)) and _are_measurements(labels):
+        raise InputError(
+            f"To be turned, {source} needs the features' names in its first column, which holds "
+            f"{listed(labels[:3])}. Add a column of names."
+        )
     taken, seen, names = set(labels), Counter[str](), []
     for label in labels:
         name = label
@@ -134,6 +139,13 @@ def transpose(frame: pd.DataFrame, source: str) -> tuple[pd.DataFrame, list[Find
     return pd.concat([samples, turned], axis=1), findings
 
 
+def _are_measurements(labels: Sequence[str]) -> bool:
+    """Gene numbers are whole and differ, and wavelengths and masses run in order."""
+    numbers = pd.Index([float(label.replace(",", ".")) for label in labels])
+    in_order = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+    return 2 * numbers.nunique() <= len(numbers) or (bool(np.any(numbers % 1)) and not in_order)
+
+
 def _is_counter(name: str, cells: Sequence[str]) -> bool:
     counts_from = ([str(k + first) for k in range(len(cells))] for first in (0, 1))
     return (not name or is_placeholder(name)) and list(cells) in counts_from
@@ -146,8 +158,8 @@ def _annotations(columns: Sequence[Sequence[str]]) -> Mask:
         if 2 * sum(map(is_number, texts)) <= len(texts):
             cells = gaps.nulled(pa.array(texts, pa.string())).drop_null()
             cells = cells.filter(pc.invert(is_vague(cells)))
-            wordy[j] = len(cells.unique()) > 2 and not matches(cells, r"^[-+\d.,eE]+$").any()
-    return wordy & (2 * wordy.sum() < len(wordy))
+            wordy[j] = len(cells) > 1 and not matches(cells, r"^[-+\d.,eE]+$").any()
+    return wordy & (2 * wordy.sum() <= len(wordy))
 
 
 def _annotations_left_out(names: Sequence[str]) -> Finding:

@@ -82,6 +82,7 @@ def parse_dates(
             name, *figures, day_first, known.day_first
         )
         form, notes = replace(form, day_first=order), notes + note
+    seconds[plain_numbers(parts.field("hours"), ".") > 24] = np.nan
     return seconds + cycles * _FOUR_CENTURIES + _time_of_day(parts), form, notes
 
 

@@ -16,7 +16,7 @@ from outshine.data.table import Table
 MISSING = frozenset(
     {"", "NA", "na", "N/A", "n/a", "N.A.", "n.a.", "NaN", "nan", "NAN", "-nan", "NaT", "<NA>"}
     | {"NULL", "null", "\\N", "?", "#N/A", "#NA", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
-    | {"#NAME?", "#NULL!", "#SPILL!", "#CALC!"}
+    | {"#NAME?", "#NULL!", "#SPILL!", "#CALC!", "0000-00-00", "0000-00-00 00:00:00"}
 )
 NULL = pa.scalar(None, pa.string())
 _VAGUE = pa.array(["none", "missing", "na", "n/a", "nan", "null", ".", "-", "--", "–", "—"])

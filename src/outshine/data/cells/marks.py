@@ -17,7 +17,7 @@ def check_marks(table: Table, numeric: Mask) -> list[Finding]:
     sample = table.take(np.arange(min(table.n_rows, SAMPLE_ROWS)), numeric)
     lost, grouped = {}, {}
     for span, block in sample.blocks():
-        sizes = np.abs(block)
+        sizes = np.where(np.isinf(block), np.nan, np.abs(block))
         is_fraction = sizes > np.floor(sizes)
         largest = np.max(sizes, axis=0, where=is_fraction, initial=0)
         least = np.min(sizes, axis=0, where=is_fraction, initial=np.inf)

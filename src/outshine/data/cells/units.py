@@ -94,6 +94,8 @@ def _refuse_mixture(
         return
     if len(cells.drop_null().unique()) <= FEW_VALUES:
         return
+    if any(re.search(r"^[A-Z][a-z]{2}|\w \w", unit) for unit in counts):
+        return  # months and streets
     has_decimals = matches(dressed, r"\d[.,]\d").any()
     if matches(dressed, _WORD_FIRST).any() and ("" in counts or not has_decimals):
         return  # remarks such as "ca. 5.5", or codes
