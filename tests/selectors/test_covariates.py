@@ -55,12 +55,21 @@ def test_the_lasso_adjusts_classes_even_where_a_batch_holds_only_one(cuts):
 
 
 @pytest.mark.parametrize("name", CALIBRATED)
-def test_time_is_taken_out_and_what_cannot_be_judged_is_passed_on(name):
+def test_finds_what_acts_within_groups_that_differ_far_more(name):
+    rng = np.random.default_rng(1)
+    subject = np.arange(240) // 6
+    X = pd.DataFrame(2 * rng.normal(size=(40, 5))[subject] + rng.normal(size=(240, 5)))
+    y = 9 * rng.normal(size=40)[subject] + X[3] + rng.normal(size=240) / 2
+    assert cheap(name).fit(X, y, groups=subject).get_support(indices=True).tolist() == [3]
+
+
+@pytest.mark.parametrize("name", CALIBRATED)
+def test_finds_a_late_effect_beside_a_trend_and_passes_on_what_cannot_be_judged(name):
     rng = np.random.default_rng(0)
-    days = np.arange(400.0)
-    X = pd.DataFrame(rng.normal(size=(400, 3)), columns=["rain", "drift", "noise"])
-    X = X.assign(drift=X["drift"] + days / 50, year=days // 200)
-    y = days / 20 + X["rain"] + rng.normal(size=400) / 2
+    days = np.arange(200.0)
+    X = pd.DataFrame(rng.normal(size=(200, 3)), columns=["rain", "drift", "noise"])
+    X = X.assign(drift=X["drift"] + days / 50, year=days // 100)
+    y = days / 20 + np.roll(X["rain"], 2) + rng.normal(size=200) / 2
     decisions = cheap(name, time=True).fit(X, y).to_frame().query("selected")["decision"]
     assert decisions.to_dict() == {"rain": "Confirmed", "year": "Unproven"}
 
@@ -80,3 +89,13 @@ def test_boruta_shap_lists_candidates_and_keeps_covariates():
 def test_an_inner_selectors_covariates_are_not_ignored():
     with pytest.raises(InputError, match=r"StabilitySelector.*adjust"):
         StabilitySelector(LassoSelector(adjust=["age"])).fit(*cohort())
+
+
+def test_boruta_shap_takes_several_targets():
+    X, _ = cohort(100)
+    targets = pd.DataFrame({"first": X["marker"], "second": X["noise"]})
+    fitted = BorutaSHAP(classification=False, calibrate=False, n_trials=8).fit(X, targets)
+    assert fitted.Subset().columns.tolist() == fitted.accepted == ["marker", "noise"]
+    assert fitted.by_target_["second"].hits.argmax() == 3
+    with pytest.raises(InputError, match="by_target_"):
+        fitted.plot(display=False)

@@ -14,11 +14,11 @@ from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem
 from outshine.forest.presets import bagged_extra_tree_settings, extra_tree_settings
 from outshine.importance.rounds import Plan, Source
-from outshine.importance.sources import make_source
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import UNCALIBRATED, calibrated, run_shadow_test
 from outshine.selectors.unproven import with_unjudged
+from outshine.selectors.wider_rounds import wider_source
 from outshine.stats.bootstrap import bootstrap_means
 
 N_TREES = 100
@@ -154,7 +154,7 @@ class AdjustedImportanceSelector(RowAwareSelector):
         n_trees = N_TREES if self.estimator is None else None
         bagged = self.importance == "permutation"
         trees = bagged_extra_tree_settings if bagged else extra_tree_settings
-        source = make_source(problem, self.estimator, self.importance, n_trees, self.n_jobs, trees)
+        source = wider_source(problem, self.estimator, self.importance, n_trees, self.n_jobs, trees)
         n_columns = problem.table.n_columns
         self.importances_, self.deviations_, self.negative_rates_ = np.empty((3, n_columns))
         self.bootstrap_distribution_ = np.empty((self.n_bootstraps, n_columns), np.float32)

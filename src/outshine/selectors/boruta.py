@@ -13,12 +13,12 @@ from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity, Survival
 from outshine.forest.presets import boruta_settings, boruta_tree_count
 from outshine.importance.rounds import Plan
-from outshine.importance.sources import make_source
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.calibration import run_shadow_test
 from outshine.selectors.hit_counting import HitCounter, decide
+from outshine.selectors.wider_rounds import wider_source
 
 
 @dataclass(eq=False, repr=False)
@@ -118,7 +118,7 @@ class BorutaSelector(RowAwareSelector):
         test_seed = draw_seed(rng)
         n_trees = None if self.n_estimators == "auto" else int(self.n_estimators)
         sizes = boruta_tree_count if n_trees is None and self.estimator is None else None
-        source = make_source(
+        source = wider_source(
             problem, self.estimator, self.importance, n_trees, self.n_jobs, boruta_settings
         )
         tally = HitCounter(

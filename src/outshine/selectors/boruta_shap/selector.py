@@ -17,13 +17,13 @@ from outshine.data.problem import Problem, per_row
 from outshine.data.target import Classes
 from outshine.forest.presets import boruta_shap_settings, boruta_shap_tree_count, boruta_tree_count
 from outshine.importance.rounds import IMPORTANCES, Plan, Round, Source
-from outshine.importance.sources import make_source
 from outshine.models.adapter import task_of
 from outshine.results.selection import Selection
 from outshine.selectors.boruta_shap.results import BorutaSHAPResults
 from outshine.selectors.boruta_shap.trial_splits import Anomalies, TrialSplitter
 from outshine.selectors.calibration import run_shadow_test
 from outshine.selectors.hit_counting import HitCounter, decide
+from outshine.selectors.wider_rounds import wider_source
 
 ALIASES = {"gini": "gain", "perm": "permutation"}
 SIDES = ("test", "train")
@@ -167,7 +167,7 @@ class BorutaSHAP(BorutaSHAPResults):
         check_choice("train_or_test", side := str(options["train_or_test"]).lower(), SIDES)
         rng = as_generator(0 if options["random_state"] is None else options["random_state"])
         test_seed, self._shadow_seed = draw_seed(rng), draw_seed(rng)
-        source = make_source(
+        source = wider_source(
             problem, self.model, importance, None, self.n_jobs, boruta_shap_settings
         )
         samples = options["sample"] and importance == "shap"
