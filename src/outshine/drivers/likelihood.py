@@ -20,6 +20,7 @@ from outshine.drivers.working import Design, Working
 from outshine.nulls.nuisance import nuisance_basis
 
 N_REFITS, MOST_BENT_OUTPUTS = 3, 4
+MAIN_SHARE = 0.1
 OUTLIER = 3.0  # standard deviations, beyond which a residual counts as one of this size
 MOST_LEVERAGE = 0.9
 # In log odds or log hazards: the spread of one effect in the fit, and the move of a row per refit.
@@ -86,7 +87,8 @@ class Likelihood:
 
     def _refit_quantity(self, last: Expansion, design: Design, variances: Floats) -> Expansion:
         working = replace(last.working, values=self.scales.values)
-        signal, residuals, leverages = _ridge(working, design, variances)
+        coefficients, residuals, leverages = _ridge(working, design, variances)
+        signal = coefficients @ design.features
         left_out = residuals / (1 - leverages) / working.scale
         best = self.scales.best(left_out)
         values, distances = self.scales.values[[best]], np.abs(left_out[best])
@@ -103,7 +105,9 @@ class Likelihood:
     def _refit_link(self, last: Expansion, design: Design, variances: Floats) -> Expansion:
         working, to_predictor = self._linearise(last.predictor)
         assert working.information is not None
-        signal, _, leverages = _ridge(working, design, variances, self._restraint(design, working))
+        restraint = self._restraint(design, working)
+        coefficients, _, leverages = _ridge(working, design, variances, restraint)
+        signal = coefficients @ design.features
         step = to_predictor @ working.with_nuisance(signal) - last.predictor
         step -= step.mean(axis=0) if len(step) > 1 else 0  # log odds are differences
         predictor = last.predictor + np.clip(step, -LONGEST_STEP, LONGEST_STEP)
@@ -169,10 +173,10 @@ def _ridge(
     variances: Floats,
     restraint: tuple[Floats, Floats] | tuple[float, float] = (0.0, 0.0),
 ) -> tuple[Floats, Floats, Floats]:
-    """Return the fitted signal, the whitened residuals and each row's leverage."""
+    """Return the coefficients, the whitened residuals and each row's leverage."""
     leverages, response = working.leverages(), working.response
     if not len(design.sizes):
-        return np.zeros_like(response), response, np.minimum(leverages, MOST_LEVERAGE)
+        return np.empty((len(response), 0)), response, np.minimum(leverages, MOST_LEVERAGE)
     white = working.whiten(design.features)
     gram = white @ white.T
     lengths = np.sqrt(design.by_term(np.diag(gram) ** 2)) + 1e-12
@@ -181,22 +185,29 @@ def _ridge(
     coefficients = cho_solve(factor, white @ response.T).T
     roots = solve_triangular(factor[0], np.eye(len(gram)), lower=True) @ white
     leverages = np.minimum(leverages + np.einsum("ij,ij->j", roots, roots), MOST_LEVERAGE)
-    return coefficients @ design.features, response - coefficients @ white, leverages
+    return coefficients, response - coefficients @ white, leverages
 
 
 def _link_bends(working: Working, design: Design, variances: Floats) -> Floats:
-    """The square and cube of the fit, less all that its own terms can express (Tukey's test).
+    """Curves of the fit itself, as in Tukey's test for additivity.
 
-    If effects add up on another scale than the model's, look-alikes of their products would seem
-    to matter. As nuisance, these take up that misfit and none of the evidence for the fit.
+    If effects add up on another scale than the model's, columns that mark the fit's extremes would
+    seem to matter. As nuisance, the curves take up that misfit. What the fit's main terms can
+    express is taken out of them, or they would take up the evidence for those too.
     """
-    fit = z_scores(working.with_nuisance(_ridge(working, design, variances)[0]).T).T
-    fit = np.clip(fit[-MOST_BENT_OUTPUTS:], -3, 3)
-    bends = np.vstack([fit**2, fit**3])
-    plain = replace(working, values=bends)
-    signal, left, _ = _ridge(plain, design, np.full_like(variances, 1e6))
-    is_new = np.sum(left**2, axis=1) > 0.01 * np.sum(plain.response**2, axis=1) + 1e-6
-    return (bends - signal)[is_new]
+    coefficients, _, _ = _ridge(working, design, variances)
+    fit = working.with_nuisance(coefficients @ design.features)[-MOST_BENT_OUTPUTS:]
+    fit = z_scores(fit.T).T
+    bounded = np.clip(fit, -4, 4)
+    bends = np.vstack([bounded**2, bounded**3, np.tanh(1.5 * bounded)])
+    white = working.whiten(design.features)
+    sizes = design.by_term(np.sum(coefficients**2, axis=0) * np.sum(white**2, axis=1))
+    is_main = np.repeat(sizes >= MAIN_SHARE * sizes.sum(), design.sizes)
+    plain = np.vstack([fit, design.features[is_main]])
+    white, white_bends = working.whiten(plain), working.whiten(bends)
+    slopes = np.linalg.lstsq(white @ white.T, white @ white_bends.T, rcond=1e-10)[0].T
+    left = np.sum((white_bends - slopes @ white) ** 2, axis=1)
+    return (bends - slopes @ plain)[left > 1e-3 * np.sum(working.scale**2)]
 
 
 def _spread(distances: Floats) -> float:
