@@ -18,6 +18,7 @@ PUBLIC = {
     "ames": ("ames_housing.csv", ["Unnamed: 0", "Order", "PID", "SalePrice"]),
     "telco": ("telco_churn.csv.gz", ["customerID", "Churn"]),
     "colon": ("alon_colon.csv", ["class"]),
+    "golub": ("golub_leukemia.csv.gz", ["class"]),
     "meats": ("meats.csv", ["fat", "water", "protein"]),
 }
 
@@ -229,6 +230,26 @@ def nothing(rng, load):
     return Planted(X, rng.standard_cauchy(400) if rng.random() < 0.5 else np.arange(400) < 16, [])
 
 
+def lines(rng, load):
+    """Fifteen straight lines among 200 normal columns correlated 0.8."""
+    X, causes = draw(rng, chained(rng, 500, 200, 0.8), 500, 15)
+    signal = summed([X[c] * rng.choice([-1, 1]) for c in causes])
+    return Planted(X, signal + 0.65 * rng.normal(size=500), causes)
+
+
+def curves(rng, load):
+    """Eight odd shapes among 196 descriptors."""
+    X, signal, causes = plant(rng, load("logS"), 1000, 8)
+    return Planted(X, signal + 0.58 * rng.normal(size=1000), causes)
+
+
+def genes(rng, load):
+    """Two lines among 7,129 genes, in 72 rows."""
+    X, causes = draw(rng, load("golub"), 72, 2)
+    return Planted(X, summed([trimmed(X[c]) for c in causes]) + 0.5 * rng.normal(size=72), causes)
+
+
+PEER_SCENARIOS = [lines, curves, genes]
 SCENARIOS = [
     shapes, precise, outliers, uneven, counts, saturating, gates, triple, long, bits, churn,
     tumours, classes, survival, weighted, subjects, sites, pathways, bands, nothing,

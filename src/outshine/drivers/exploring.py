@@ -1,17 +1,19 @@
 """Draws models from the posterior, in rounds that each refit the likelihood and renew the terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import map_threads
 from outshine.core.seeds import draw_seeds
+from outshine.drivers.background import background_shapes, with_background
 from outshine.drivers.chains import Chain, Sampler, pose_posterior
 from outshine.drivers.columns import Columns
 from outshine.drivers.likelihood import Expansion, Likelihood
-from outshine.drivers.prior import Prior, ladder, misfit_cost
-from outshine.drivers.rounds import Draws, Round
+from outshine.drivers.prior import Prior, misfit_cost
+from outshine.drivers.rounds import Draws, Round, pooled
 from outshine.drivers.screening import screen
 from outshine.drivers.terms import Terms, distinct, main_terms
 from outshine.drivers.working import fitted_effects, make_design
@@ -19,9 +21,10 @@ from outshine.drivers.working import fitted_effects, make_design
 
 @dataclass(frozen=True)
 class Effort:
-    """At most `n_pilots` rounds of one short chain come before the round that counts.
+    """A search has up to `n_pilots` rounds of one short chain, and then the round that counts.
 
     Each round offers `n_features` new features. `steps` is for each chain and term in the model.
+    Where the posterior is rugged, `n_searches` independent searches share the chains.
     """
 
     most_rows: int
@@ -29,10 +32,11 @@ class Effort:
     n_features: int
     n_chains: int
     steps: int
+    n_searches: int
 
 
-FULL, IN_FOLD = Effort(20_000, 5, 700, 6, 600), Effort(4000, 2, 400, 2, 200)
-PILOT_STEPS, SPARE_TERMS = 200, 8
+FULL, IN_FOLD = Effort(20_000, 5, 700, 6, 500, 3), Effort(4000, 2, 400, 2, 150, 1)
+PILOT_STEPS, SPARE_TERMS, PILOTS_IF_RUGGED = 150, 8, 3
 # A term with the first chance is offered again, and one with the second is part of the refit.
 KEPT_CHANCE, FITTED_CHANCE = 0.005, 0.15
 # A chain that starts hot forgets its first model, so that chains can differ where the data allow.
@@ -40,74 +44,128 @@ PILOT_HEATS, HEATS = (0.3, 0.6, 1.0), (0.1, 0.2, 0.35, 0.5, 0.7, 1.0)
 SETTLED = 3.0  # pilots end when the best model gains less than this in log posterior
 
 
-def explore(
-    columns: Columns,
-    likelihood: Likelihood,
-    effort: Effort,
-    rng: np.random.Generator,
-    n_jobs: int | None,
-) -> Draws:
-    mains = main_terms(columns)
-    nothing = Draws(np.empty(0, np.intp), np.empty((1, 0), bool), np.empty(0))
-    if not len(mains):
-        return nothing
-    prior, expansion = Prior.of(columns, mains), likelihood.start()
-    last = Round(mains[:0], np.ones(1), [Chain(np.full((1, 1, 2), -1), np.zeros(1))])
-    n_pilots = effort.n_pilots
-    while True:
-        posed = _pose(columns, mains, prior, expansion, last, effort.n_features, n_jobs)
-        if posed is None:
-            return nothing
-        terms, sampler = posed
-        size, rungs = len(sampler.first) + SPARE_TERMS, ladder(expansion.working)
-        if not n_pilots:
-            break
-        pilot = sampler.run(
-            PILOT_HEATS, PILOT_STEPS * size, PILOT_STEPS * size, *draw_seeds(rng, 1)
+@dataclass(frozen=True, eq=False)
+class _Stage:
+    """The terms of a round and their sampler, posed from `expansion`."""
+
+    expansion: Expansion
+    terms: Terms
+    sampler: Sampler
+    has_settled: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.sampler.first) + SPARE_TERMS
+
+    @property
+    def is_rugged(self) -> bool:
+        return self.expansion.working.background is not None
+
+
+class Explorer:
+    """Finds the terms worth sampling from, and samples."""
+
+    def __init__(
+        self, columns: Columns, likelihood: Likelihood, effort: Effort, n_jobs: int | None
+    ) -> None:
+        self.columns, self.likelihood, self.effort, self.n_jobs = (
+            columns,
+            likelihood,
+            effort,
+            n_jobs,
         )
-        last = Round(terms, rungs, [pilot])
-        has_settled = pilot.log_posteriors.max() < sampler.first_log_posterior() + SETTLED
-        n_pilots = 0 if has_settled else n_pilots - 1
+        self.mains = main_terms(columns)
+        self.prior = Prior.of(columns, self.mains)
+        self.shapes = background_shapes(columns)
+
+    def draw(self, rng: np.random.Generator) -> Draws:
+        """Search once; and more often if the outcome may depend on the path that a search takes.
+
+        That is so where many small effects are at work, or where the pilots never settle. Chains
+        of one search would then agree with each other, on the terms that it happened to find.
+        """
+        nothing = Round(self.mains[:0], np.ones(1), [Chain(np.full((1, 1, 2), -1), np.zeros(1))])
+        start = self._pose(self.likelihood.start(), nothing)
+        if start is None:
+            return Draws(np.empty(0, np.intp), np.empty((1, 0), bool), np.empty(0))
+        first, *others = draw_seeds(rng, self.effort.n_searches)
+        stages = [self._search(start, first)]
+        if stages[0].is_rugged or not stages[0].has_settled:
+            stages += map_threads(partial(self._search, start), others, self.n_jobs)
+
+        def run(task: tuple[_Stage, int]) -> Chain:
+            stage, seed = task
+            n_steps = self.effort.steps * stage.size
+            return stage.sampler.run(HEATS, n_steps // 2, n_steps, seed)
+
+        each = self.effort.n_chains // len(stages)
+        seeds = draw_seeds(rng, each * len(stages))
+        tasks = [(stages[k // each], seed) for k, seed in enumerate(seeds)]
+        chains = map_threads(run, tasks, self.n_jobs)
+        return pooled([
+            _round(stage, chains[k * each : (k + 1) * each]).by_unit(stage.sampler.posterior)
+            for k, stage in enumerate(stages)
+        ])  # fmt: skip
+
+    def _search(self, stage: _Stage, seed: int) -> _Stage:
+        seeds = draw_seeds(np.random.default_rng(seed), self.effort.n_pilots)
+        for count, pilot_seed in enumerate(seeds, 1):
+            n_steps = PILOT_STEPS * stage.size
+            pilot = stage.sampler.run(PILOT_HEATS, n_steps, n_steps, pilot_seed)
+            gain = pilot.log_posteriors.max() - stage.sampler.first_log_posterior()
+            last = _round(stage, [pilot])
+            stage = self._pose(self._refit(stage.expansion, last), last) or stage
+            if gain < SETTLED:
+                return replace(stage, has_settled=True)
+            if stage.is_rugged and count >= PILOTS_IF_RUGGED:
+                break
+        return stage
+
+    def _refit(self, expansion: Expansion, last: Round) -> Expansion:
         fitted = last.likely(FITTED_CHANCE)
-        design = make_design(columns, terms[fitted], expansion.working, whitened=False)
-        expansion = likelihood.expand(expansion, design, last.variances[fitted][design.positions])
+        plain = replace(expansion.working, background=None)
+        design = make_design(self.columns, last.terms[fitted], plain, whitened=False)
+        variances = last.variances[fitted][design.positions]
+        expansion = self.likelihood.expand(replace(expansion, working=plain), design, variances)
+        if not len(design.terms):
+            return expansion
+        working = with_background(expansion.working, self.shapes, design, variances)
+        return replace(expansion, working=working)
 
-    def run(seed: int) -> Chain:
-        return sampler.run(HEATS, effort.steps * size // 2, effort.steps * size, seed)
+    def _pose(self, expansion: Expansion, last: Round) -> _Stage | None:
+        """Offer the last round's likely terms and new ones, to chains from its best model."""
+        columns, working, (best, best_rungs) = self.columns, expansion.working, last.best.T
+        model = make_design(columns, last.terms[best], working)
+        effects = fitted_effects(model, last.ladder[best_rungs[model.positions]], working)
+        new, log_odds = screen(
+            columns,
+            self.mains,
+            working,
+            self.prior,
+            model.terms,
+            effects,
+            self.effort.n_features,
+            self.n_jobs,
+        )
 
-    chains = map_threads(run, draw_seeds(rng, effort.n_chains), n_jobs)
-    return Round(terms, rungs, chains).by_unit(sampler.posterior)
+        kept = last.likely(KEPT_CHANCE)
+        terms = np.concatenate([last.terms[kept], new])
+        guesses: Floats = np.append(last.chances[kept], 0.3 * np.exp(np.minimum(log_odds, 0) / 2))
+        once = distinct(terms)
+        design = make_design(columns, terms[once], working)
+        if not len(design.terms):
+            return None
+        fitted = effects.sum(axis=1)
+        cost = misfit_cost(columns, model.terms, fitted, working)
+        posterior = pose_posterior(design, expansion, self.prior, fitted, cost)
+
+        place: Indices = np.full(len(terms), -1)
+        place[once[design.positions]] = np.arange(len(design.terms))
+        rungs = np.minimum(best_rungs, len(posterior.ladder) - 1)
+        first = np.column_stack([place[np.searchsorted(kept, best)], rungs])
+        sampler = Sampler.of(posterior, guesses[once][design.positions], first[first[:, 0] >= 0])
+        return _Stage(expansion, design.terms, sampler)
 
 
-def _pose(
-    columns: Columns,
-    mains: Terms,
-    prior: Prior,
-    expansion: Expansion,
-    last: Round,
-    n_features: int,
-    n_jobs: int | None,
-) -> tuple[Terms, Sampler] | None:
-    """Offer the last round's likely terms and new ones, to chains from its best model."""
-    working, (best, best_rungs) = expansion.working, last.best.T
-    model = make_design(columns, last.terms[best], working)
-    effects = fitted_effects(model, last.ladder[best_rungs[model.positions]], working)
-    new, log_odds = screen(columns, mains, working, prior, model.terms, effects, n_features, n_jobs)
-
-    kept = last.likely(KEPT_CHANCE)
-    terms = np.concatenate([last.terms[kept], new])
-    guesses: Floats = np.append(last.chances[kept], 0.3 * np.exp(np.minimum(log_odds, 0) / 2))
-    once = distinct(terms)
-    design = make_design(columns, terms[once], working)
-    if not len(design.terms):
-        return None
-    fitted = effects.sum(axis=1)
-    cost = misfit_cost(columns, model.terms, fitted, working)
-    posterior = pose_posterior(design, expansion, prior, fitted, cost)
-
-    place: Indices = np.full(len(terms), -1)
-    place[once[design.positions]] = np.arange(len(design.terms))
-    rungs = np.minimum(best_rungs, len(posterior.ladder) - 1)
-    first = np.column_stack([place[np.searchsorted(kept, best)], rungs])
-    sampler = Sampler.of(posterior, guesses[once][design.positions], first[first[:, 0] >= 0])
-    return design.terms, sampler
+def _round(stage: _Stage, chains: list[Chain]) -> Round:
+    return Round(stage.terms, stage.sampler.posterior.ladder, chains)

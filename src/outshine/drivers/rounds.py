@@ -25,6 +25,18 @@ class Draws:
     strengths: Floats
 
 
+def pooled(searches: list[Draws]) -> Draws:
+    """As many draws from each search."""
+    units = np.unique(np.concatenate([each.units for each in searches]))
+    n_draws = min(len(each.uses) for each in searches)
+    uses, strengths = np.zeros((len(searches), n_draws, len(units)), bool), np.zeros(len(units))
+    for search, its_uses in zip(searches, uses, strict=True):
+        places = np.searchsorted(units, search.units)
+        its_uses[:, places] = search.uses[np.arange(n_draws) * len(search.uses) // n_draws]
+        strengths[places] += search.strengths / len(searches)
+    return Draws(units, np.concatenate(uses), strengths)
+
+
 @dataclass(frozen=True, eq=False)
 class Round:
     """The terms that were offered, the variance on each rung, and the chains."""

@@ -7,7 +7,7 @@ from outshine.core.seeds import RandomState, as_generator
 from outshine.data.problem import Problem
 from outshine.drivers.accounting import account_for
 from outshine.drivers.columns import read_columns
-from outshine.drivers.exploring import FULL, IN_FOLD, explore
+from outshine.drivers.exploring import FULL, IN_FOLD, Explorer
 from outshine.drivers.likelihood import Likelihood
 from outshine.drivers.resemblance import LookAlikes
 from outshine.drivers.rounds import Draws
@@ -38,11 +38,11 @@ def find_drivers(
     if in_fold or problem.dependence.doubt:
         guarantee = Guarantee(note=problem.dependence.doubt or "")
     problem = sample_rows(problem, effort.most_rows, rng)
-    if not (problem.table.n_columns and problem.target.varies):
+    columns = read_columns(problem, n_jobs)
+    if not (np.any(columns.n_values > 1) and problem.target.varies):
         return Drivers((), guarantee, n_rows=problem.table.n_rows)
 
-    columns = read_columns(problem, n_jobs)
-    draws = explore(columns, Likelihood(problem), effort, rng, n_jobs)
+    draws = Explorer(columns, Likelihood(problem), effort, n_jobs).draw(rng)
     chosen = choose_sets(_candidates(problem, draws, LookAlikes(columns)), fdr)
 
     chances, strengths = np.zeros((2, problem.table.n_columns))

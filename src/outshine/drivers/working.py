@@ -24,7 +24,8 @@ class Working:
 
     `information` is what all rows tell about one log odds or log hazard, and the noise then has
     this `variance`. For a quantity it is None, and the variance is unknown. `dispersion` is how
-    many times less the rows tell than that, as under unequal weights.
+    many times less the rows tell than that, as under unequal weights. `background` holds
+    orthonormal shapes in which there is more noise, and the share by which each is shrunk.
     """
 
     values: Floats
@@ -34,6 +35,7 @@ class Working:
     information: float | None = None
     dispersion: float = 1.0
     variance: float = 1.0
+    background: tuple[Floats, Floats] | None = None
 
     @cached_property
     def response(self) -> Floats:
@@ -50,11 +52,11 @@ class Working:
             -1, len(self.scale)
         )
         flat -= np.dot(flat @ basis.T, basis)
-        return flat.reshape(values.shape)
+        return self._damp(flat).reshape(values.shape)
 
     def scores(self, residuals: Floats) -> Floats:
         """Return what has the same products with features as `residuals` has with them whitened."""
-        return self._decorrelate(residuals) * self.scale
+        return self._decorrelate(self._damp(residuals)) * self.scale
 
     def with_nuisance(self, signal: Floats) -> Floats:
         """Add the nuisance's best fit to what `signal` leaves."""
@@ -70,6 +72,12 @@ class Working:
 
     def leverages(self) -> Floats:
         return np.sum(self._nuisance_bases[0] ** 2, axis=0)
+
+    def _damp(self, values: Rows) -> Rows:
+        if self.background is None:
+            return values
+        basis, shrinkage = (each.astype(values.dtype) for each in self.background)
+        return values - (values @ basis.T * shrinkage) @ basis
 
     def _decorrelate(self, values: Rows) -> Rows:
         return values if self.intercepts is None else self.intercepts.decorrelate(values)
