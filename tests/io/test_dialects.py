@@ -74,6 +74,28 @@ def test_every_dialect_reads_back_exactly(tmp_path_factory, table, dialect):
     assert list(read.column(4)) == [pd.Timestamp(row[4]).timestamp() for row in table]
 
 
+@settings(max_examples=30, deadline=None)
+@given(rows, st.sampled_from(["workbook", "parquet", "parts", "spaces"]))
+def test_other_formats_read_back(tmp_path_factory, table, form):
+    frame, path = pd.DataFrame(table, columns=NAMES), tmp_path_factory.mktemp("table") / "t.xlsx"
+    frame[NAMES[0]] = frame[NAMES[0]].clip(-1e300, 1e300)  # a workbook keeps 16 digits
+    if form == "workbook":
+        frame.to_excel(path, index=False, startrow=len(table) % 3, startcol=len(table) % 2)
+    elif form == "parquet":
+        frame.to_parquet(path, row_group_size=2)
+    elif form == "parts":
+        path.mkdir()
+        for k in range(len(frame)):
+            frame[k : k + 1].to_parquet(path / f"part-{k}.parquet", index=False)
+    else:
+        frame.to_csv(path, sep=" ", na_rep="NA", index=False, quoting=csv.QUOTE_NONNUMERIC)
+    read = open_table(path, sentinels=False).table
+    assert list(read.names) == NAMES
+    np.testing.assert_allclose(read.read()[:, :3], frame.iloc[:, :3].astype(float), rtol=1e-15)
+    assert [read.columns[3].levels[int(code)] for code in read.column(3)] == [r[3] for r in table]
+    assert list(read.column(4)) == [pd.Timestamp(row[4]).timestamp() for row in table]
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -65,6 +65,12 @@ def test_a_total_with_a_ratio_and_a_gap():
     assert [finding.in_verdict for finding in kept.findings] == [True]
 
 
+def test_a_total_of_the_target_alone_in_a_wide_table():
+    frame = pd.DataFrame(np.random.default_rng(0).random((30, 200)))
+    frame.loc[30, 101] = frame[101].sum()
+    assert open_table(frame, targets=["101"]).table.n_rows == 30
+
+
 ORDINARY = {
     "normal": lambda rng, shape: rng.normal(size=shape).round(1),
     "ratings": lambda rng, shape: np.vstack([rng.integers(1, 6, shape), np.full(shape[1], 3)]),

@@ -125,6 +125,10 @@ def test_a_later_table_may_come_either_way(saved):
         assert cut.to_bytes("out.csv") == b"sample,EGFR\r\ns1,4.5\r\ns2,NA\r\ns3,6\r\n"
 
 
+def test_with_no_feature_wanted_the_samples_remain(saved):
+    assert read_extract(saved(GENES), [], transpose=True).text("sample") == ["s1", "s2", "s3"]
+
+
 def test_measurements_are_no_names():
     with pytest.raises(InputError, match="Add a column of names"):
         open_table(pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4))), transpose=True)

@@ -27,7 +27,7 @@ from outshine.data.convert import FRAME_NAME, as_pandas, as_text, is_placeholder
 from outshine.io.formats import file_format
 from outshine.io.grid import CHUNK_CELLS, Grid
 from outshine.io.parquet import ParquetStore
-from outshine.io.turning import TurnedGrid, name_features, names_a_row, transpose
+from outshine.io.turning import SAMPLE_COLUMN, TurnedGrid, name_features, names_a_row, transpose
 from outshine.io.writing import PathLike
 from outshine.results.reading import Reading
 
@@ -145,7 +145,10 @@ def read_extract(
         typed = (cells.combine_chunks() for cells in store.load(list(found.values())).columns)
         return ColumnExtract(dict(zip(found, typed, strict=True)), np.arange(1, store.n_rows + 1))
     grid = Grid(file, replace(reading, decimal="."))
-    if _is_in_rows(needed, grid.header, lambda wanted: TurnedGrid(grid).names_a_row(wanted)):
+    only_samples = reading.transpose and not needed and SAMPLE_COLUMN not in grid.header
+    if only_samples or _is_in_rows(
+        needed, grid.header, lambda wanted: TurnedGrid(grid).names_a_row(wanted)
+    ):
         lines, columns = _cut_turned(TurnedGrid(grid), needed, carried)
     else:
         grid.skip_units()

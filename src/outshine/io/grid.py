@@ -55,6 +55,10 @@ class Chunk:
 class Grid:
     """A file's header and the rows below it. `header` is "" for unnamed columns and padding."""
 
+    header: list[str]
+    first_rows: list[Row]
+    _titles: list[Row]
+
     def __init__(self, path: Path, reading: Reading) -> None:
         self.name = path.name
         self.rows: Sheet | DelimitedFile

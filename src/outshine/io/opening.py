@@ -56,9 +56,10 @@ def open_one(
     """`sheet` and `on` only help to tell whether the features are in rows."""
     load = _loader(source, partial(_is_turned, reading, targets, sheet, on), reading, targets)
     opened = load(reader := cell_reader(reading), slice(None))
+    found = [opened.find(name) for name in targets if opened.has(name)]
     is_dense = not sparse.issparse(source)
     is_file = isinstance(source, str | os.PathLike)
-    if is_dense and (rows := find_body(opened.table)) != slice(0, opened.table.n_rows):
+    if is_dense and (rows := find_body(opened.table, found)) != slice(0, opened.table.n_rows):
         # A target that comes apart from its frame needs the frame's rows to stay in step.
         finding = _summary_finding(opened, rows, is_left_out := is_file or bool(targets))
         if is_left_out:  # the labels of those rows must not shape the columns
@@ -71,7 +72,6 @@ def open_one(
     codes = reading.gap_codes
     if reading.sentinels and is_dense:
         suspects = numeric & (opened.suspects | bool(reader.gaps.numbers))
-        found = [opened.find(name) for name in targets if opened.has(name)]
         masks, noticed = find_sentinels(table, suspects, found)
         table, findings = with_gaps(table, masks), findings + condensed(noticed)
         codes += tuple(GapCode(number, _names(table, mask)) for number, mask in masks.items())
@@ -124,7 +124,7 @@ def checksum(source: Any, table: Table) -> str:
     digest.update(repr((table.n_rows, table.columns)).encode())
     for _, block in table.blocks():
         block[np.isnan(block)] = np.nan  # NaN has many bit patterns
-        digest.update(block.T)
+        digest.update(np.ascontiguousarray(block.T).data)
     return digest.hexdigest()
 
 
@@ -192,7 +192,7 @@ def _summary_finding(opened: SourceTable, body: slice, is_left_out: bool) -> Fin
     if is_left_out:
         return Finding("totals", None, f"Left out {where}: the totals or means of the others.")
     message = (
-        f"The totals or means of the other rows are in {where}, which distorts every result. "
+        f"The totals or means of the other rows are in {where}, and are no data. "
         "Remove them, or give the target by its name."
     )
     return Finding("totals", None, message, in_verdict=True)

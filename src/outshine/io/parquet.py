@@ -1,7 +1,7 @@
 """Parquet files. The numbers of a large one stay on disk and are read a few columns at a time."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -40,22 +40,16 @@ class ParquetStore:
     """Each read opens the files anew, so that threads and other processes can share a store."""
 
     def __init__(self, path: Path) -> None:
-        self.name, self.parts = path.name, list[_Part]()
+        self.name, self.parts, schemas = path.name, list[_Part](), []
         for part in parquet_parts(path) or [path]:
             with self._open(part) as file:
                 schema, metadata = file.schema_arrow, file.metadata
             folders = (name.split("=", 1) for name in part.relative_to(path).parts[:-1])
             constants = {unquote(k): unquote(v) for k, v in folders if k not in schema.names}
             self.parts.append(_Part(part.resolve(), _stamp(part), metadata, constants))
-            fields = [*schema.names, *constants]
-            types = [*schema.types, *[pa.string()] * len(constants)]
-            if len(self.parts) > 1 and (fields, types) != (self.fields, self.types):
-                raise InputError(
-                    f"{part.name} has other columns than the first part in {path.name}. "
-                    "Give one file, or a folder with the parts of one table."
-                )
-            self.fields: list[str] = fields
-            self.types: list[pa.DataType] = types
+            schemas.append(pa.schema([*schema, *((name, pa.string()) for name in constants)]))
+        fields, self.types = schemas[0].names, _common_types(schemas, self.name)
+        self.fields: list[str] = fields
         self.index = (schema.pandas_metadata or {}).get("index_columns", [])
         limits.check_bytes(self.name, sum(p.stamp[0] for p in self.parts), limits.MAX_PARQUET_BYTES)
         self.n_rows = sum(part.metadata.num_rows for part in self.parts)
@@ -94,7 +88,7 @@ class ParquetStore:
                 constant = pa.scalar(None if value == _HIVE_NULL else value, pa.string())
                 piece = piece.append_column(field, pa.repeat(constant, part.metadata.num_rows))
             pieces.append(piece.select(list(fields)))
-        return pa.concat_tables(pieces, promote_options="default")
+        return pa.concat_tables(pieces, promote_options="permissive")
 
     def frame(self, width: int | None = None) -> pd.DataFrame:
         """Load the first columns, or all. Row names, which pandas saves last, come first."""
@@ -156,6 +150,22 @@ def read_parquet(store: ParquetStore, reader: CellReader, rows: slice) -> Source
         table = table.take(columns=np.array([table.position[name] for name in names]))
     suspects = ~plain | np.isnan(low) | could_be_sentinel(low) | could_be_sentinel(high)
     return SourceTable(table, store.name, kept + 1, suspects=suspects)
+
+
+def _common_types(schemas: list[pa.Schema], name: str) -> list[pa.DataType]:
+    """A part with a gap may hold as floats what the others hold as integers."""
+    with suppress(pa.ArrowException):
+        if all(schema.names == schemas[0].names for schema in schemas):
+            common = (
+                pa.unify_schemas(schemas, promote_options="permissive")
+                if schemas[1:]
+                else schemas[0]
+            )
+            return common.types
+    raise InputError(
+        f"Some parts in {name} have other columns than the first. Give one file, or a folder with "
+        "the parts of one table."
+    )
 
 
 def _copy_group(

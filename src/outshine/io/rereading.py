@@ -84,6 +84,7 @@ def read_joined(
     **options: Any,
 ) -> ColumnExtract:
     """Like `read_extract`, but columns that came from a sample sheet may come from one again."""
+    options["transpose"] = reading.transpose
     if sample_sheet is None:
         return read_extract(source, needed, carried, **options)
     if reading.keys is None:

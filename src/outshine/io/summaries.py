@@ -1,6 +1,7 @@
 """Rows of sums or means above or below a table, known by their arithmetic."""
 
 import warnings
+from collections.abc import Collection
 
 import numpy as np
 
@@ -16,11 +17,13 @@ MAX_CHANCE = 1e-5
 COMMON = 0.05
 
 
-def find_body(table: Table) -> slice:
-    """Return the rows between the summaries."""
+def find_body(table: Table, targets: Collection[str] = ()) -> slice:
+    """Return the rows between the summaries, judging by the targets and some other columns."""
     numeric = np.flatnonzero([column.kind == "number" for column in table.columns])
     width = min(len(numeric), MAX_COLUMNS, max(3, BLOCK_CELLS // table.n_rows))
-    values = table.read(numeric[np.linspace(0, len(numeric) - 1, width).astype(int)])
+    spread = numeric[np.linspace(0, len(numeric) - 1, width).astype(int)]
+    named = np.intersect1d(numeric, [table.position[name] for name in targets]).astype(int)
+    values = table.read(np.union1d(spread, named))
     start, stop = 0, table.n_rows
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # empty columns
         while width:

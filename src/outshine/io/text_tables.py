@@ -64,7 +64,8 @@ def read_turned(turned: TurnedGrid, reader: CellReader, rows: slice) -> SourceTa
     for some, chunk in turned.chunks():
         block, is_text, is_vague = _plain_block(chunk, reader, np.zeros(width, dtype=bool))
         has_text = is_text.any(axis=1) | (is_vague.any(axis=1) & np.isnan(block).all(axis=1))
-        for k in np.flatnonzero(has_text | [label.casefold() in asked for label in some]).tolist():
+        is_asked = np.array([label.casefold() in asked for label in some])
+        for k in np.flatnonzero(has_text | is_asked).tolist():
             texts[1 + len(labels) + k] = chunk.cells.take(np.arange(k * width, (k + 1) * width))
         labels += some
         blocks.append(block)

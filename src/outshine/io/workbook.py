@@ -76,7 +76,8 @@ class Sheet:
         """A cell merged down a column stands for each of its rows. One merged across is a title."""
         if self.cells.start is None:
             return
-        starting, repeated = defaultdict(list), dict[int, tuple[int, str]]()
+        starting = defaultdict[int, list[tuple[int, int]]](list)
+        repeated: dict[int, tuple[int, str]] = {}
         with suppress(MergedCellsNotSupported):
             for (top, left), (bottom, _) in self.cells.merged_cell_ranges:
                 starting[top].append((left - self.cells.start[1], bottom))
@@ -111,7 +112,10 @@ class Sheet:
 
 
 def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    cells = book.get_sheet_by_name(name)
+    try:
+        cells = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # OpenDocument
+        cells = book.get_sheet_by_name(name, load_merged_cells=False)
     limits.check_shape(f"The sheet {name!r}", cells.height, cells.width, limits.MAX_WORKBOOK_CELLS)
     return cells
 

@@ -51,7 +51,7 @@ def find_sentinels(
         for number in np.unique(ends[far & could_be_sentinel(ends)]).tolist():
             same = ends == number
             doubtful = same & far
-            for j in np.flatnonzero(doubtful & (number > 0) & (number < 10_000)):
+            for j in np.flatnonzero(doubtful & (number > 0) & (number < 10_000)).tolist():
                 doubtful[j] = not _is_price_list(part.column(j), number)
             # Prices and scores end in nines too, so a positive code needs better witnesses.
             witnesses = doubtful & (remote & ~is_target if number > 0 else True)
@@ -132,7 +132,7 @@ def _read_as_missing(
         f"{code} was read as missing in {n_cells:,} cells of {where}, as it lies far outside the "
         "other values. If it is a real value, use --keep-sentinels (in Python, sentinels=False)."
     )
-    return Finding("sentinel", None, message)
+    return Finding("sentinel", names[0] if len(names) == 1 else None, message)
 
 
 def _left_in(number: float, n_cells: int, name: str, is_target: bool) -> Finding:
