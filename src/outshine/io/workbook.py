@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -81,7 +81,8 @@ class Sheet:
         with suppress(MergedCellsNotSupported):
             for (top, left), (bottom, _) in self.cells.merged_cell_ranges:
                 starting[top].append((left - self.cells.start[1], bottom))
-        for index, row in enumerate(self.cells.iter_rows(preserve_errors=True)):
+        rows: Iterator[Sequence[object]] = self.cells.iter_rows(preserve_errors=True)
+        for index, row in enumerate(rows):
             texts = [_text(cell, self.decimal) for cell in row]
             for j, bottom in starting.get(index, ()):
                 if 0 <= j < len(texts):
