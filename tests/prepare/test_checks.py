@@ -24,6 +24,7 @@ IDENTIFIERS = {
 }
 MEASUREMENTS = {
     "income": SCATTERED,
+    "loan": SCATTERED,
     "odometer": np.sort(SCATTERED),
     "Wiener index": SCATTERED,
     "Reynolds number": SCATTERED,
