@@ -114,7 +114,11 @@ def test_each_target_has_its_own_kind_and_rows_and_all_share_the_candidates(seed
 def test_targets_as_values_or_as_names():
     frame = noise()
     X, Y = frame[["x0", "x1"]], frame[["x2", "y"]]
-    for targets, names in ((Y, ["x2", "y"]), (Y.to_numpy(), ["y0", "y1"]), (["a", "b"] * 100, None)):
+    for targets, names in (
+        (Y, ["x2", "y"]),
+        (Y.to_numpy(), ["y0", "y1"]),
+        (["a", "b"] * 100, None),
+    ):
         each = prepare_each(X, targets)
         assert [one.problem.target.name for one in each] == (names or ["target"])
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
@@ -66,3 +68,14 @@ def group_labels(values: pd.Series | Floats) -> Indices:
 def first_rows(groups: Indices | None, n_rows: int) -> Indices:
     """The first row of each group, in the table's order; without groups, every row."""
     return np.arange(n_rows) if groups is None else np.sort(np.unique(groups, return_index=True)[1])
+
+
+def merge_groups(first: Indices | None, second: Indices) -> Indices:
+    """Join the rows that share a group under either labelling."""
+    if first is None:
+        return second
+    n_first = first.max() + 1
+    size = n_first + second.max() + 1
+    links = coo_array((np.ones(len(first)), (first, n_first + second)), shape=(size, size))
+    component = connected_components(links, directed=False)[1]
+    return np.unique(component[first], return_inverse=True)[1]

@@ -4,15 +4,13 @@ from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, find_name
 from outshine.core.findings import Finding
 from outshine.data import serial
 from outshine.data.copies import find_copies
-from outshine.data.dependence import RowDependence, first_rows, group_labels
+from outshine.data.dependence import RowDependence, first_rows, group_labels, merge_groups
 from outshine.data.keys import CandidateKey, find_keys
 from outshine.data.ranks import average_ranks
 from outshine.data.replicates import find_replicates
@@ -215,14 +213,14 @@ def _with_repeats(
 ) -> RowDependence:
     """Join the groups that share a known repeat, and those that share a copied row."""
     if repeats is not None:
-        merged = _merged(found.groups, repeats[0])
+        merged = merge_groups(found.groups, repeats[0])
         # Where every plate holds the same control, merging would leave a single group.
         if found.groups is None or 2 * merged.max() >= found.groups.max():
             found = replace(_noting(found, repeats[1]), groups=merged)
     table = searched.table.take(columns=searched.candidates)
     if not compare_rows or not table.n_columns or (copies := find_copies(table)) is None:
         return found
-    merged = _merged(found.groups, copies)
+    merged = merge_groups(found.groups, copies)
     if not 1 < merged.max() + 1 < len(first_rows(found.groups, table.n_rows)):
         return found
     message = (
@@ -230,17 +228,6 @@ def _with_repeats(
         "column, so the copies stay together in the test and in the folds."
     )
     return replace(_noting(found, Finding("copied-rows", None, message)), groups=merged)
-
-
-def _merged(first: Indices | None, second: Indices) -> Indices:
-    """Join the rows that share a group under either labelling."""
-    if first is None:
-        return second
-    n_first = first.max() + 1
-    size = n_first + second.max() + 1
-    links = coo_array((np.ones(len(first)), (first, n_first + second)), shape=(size, size))
-    component = connected_components(links, directed=False)[1]
-    return np.unique(component[first], return_inverse=True)[1]
 
 
 def _with_doubt(
@@ -277,3 +264,6 @@ def _steps(covariates: Table) -> list[Floats]:
         levels = np.unique(values)[: MAX_COVARIATE_CELLS // len(values) // covariates.n_columns]
         terms.append(1.0 * (values[:, None] == levels))
     return terms
+
+
+_merged = merge_groups  # until validation/folds has moved

@@ -25,7 +25,8 @@ STRONG_AGREEMENT = 0.7
 # Many small groups need less, down to this: their labels could teach a model little anyway.
 LEAST_AGREEMENT = 0.15
 SMALL_GROUP = 20
-DOUBTFUL_AGREEMENT = 0.1
+# Less is not worth a word. Counts of atoms reach the first by luck in small tables.
+DOUBTFUL_AGREEMENT, DOUBTFUL_NUMBER = 0.1, 0.3
 # The part of a number's agreement that its order may explain. Subjects are often numbered site by
 # site, so a plain numbering gets more room than scattered codes.
 NUMBERING_ORDER, CODE_ORDER = 0.6, 0.25
@@ -119,6 +120,11 @@ class CandidateKey:
         return bool(self.beyond_order >= needed)
 
     @property
+    def is_doubtful(self) -> bool:
+        telling = self.is_text or self.is_named or self.beyond_order >= DOUBTFUL_NUMBER
+        return self.is_possible and self.is_whole and telling
+
+    @property
     def _share_repeated(self) -> float:
         return float(self.sizes[self.sizes > 1].sum() / len(self.values))
 
@@ -138,7 +144,7 @@ def find_keys(searched: SearchedTable) -> list[CandidateKey]:
         if not key.is_named and key.by_order > NUMBERING_ORDER * key.agreement:
             continue  # without reading all its rows
         key = replace(key, values=searched.table.column(j))
-        if key.is_evident or (key.is_possible and key.is_whole):
+        if key.is_evident or key.is_doubtful:
             keys.append(key)
     keys.sort(key=_merit, reverse=True)
     # Visits lie within patients, and only the patients are independent.

@@ -103,7 +103,8 @@ def _close_pairs(points: Floats, radius: float) -> coo_array:
         for start in range(0, n_rows, BLOCK_ROWS):
             rows = order[start : start + BLOCK_ROWS]
             others = order[start:] if exact else rows
-            i, k = np.nonzero(_distances(points[rows], points[others], norms[others]) < radius)
+            close = _distances(points[rows], points[others], norms[others]) < radius
+            i, k = np.divmod(np.flatnonzero(close), len(others))
             pairs = np.sort([rows[i], others[k]], axis=0)[:, i < k]
             found.append(pairs[0] * n_rows + pairs[1])
     first, second = np.divmod(np.unique(np.concatenate(found)), n_rows)

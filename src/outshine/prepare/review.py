@@ -29,6 +29,7 @@ from outshine.prepare.rows import Rows
 from outshine.prepare.targets import PlacedTarget, all_scores
 
 MIN_CHECKED_ROWS = 3
+IDENTIFYING_ROLES = ("structures", "group", "time")
 
 
 class Review:
@@ -64,9 +65,18 @@ class Review:
             self.table, self.candidates.copy(), self.own & ~taken, profile.rows, profile.sample
         )
 
+    @property
+    def exclusions(self) -> list[Exclusion]:
+        """What was set aside of the source's own and the computed columns, in their order."""
+        names = sorted(self.set_aside, key=self.table.position.__getitem__)
+        return [self.set_aside[name] for name in names if name not in self.rows.added_columns]
+
     def run(self, known: Iterable[Exclusion]) -> RowDependence:
         """Set aside what is `known`, and then what the checks find."""
-        self._put_aside(Exclusion(name, f"the {role}") for role, name in self.roles.columns.items())
+        self._put_aside(
+            Exclusion(name, f"the {role}", "role" if role in IDENTIFYING_ROLES else "setting")
+            for role, name in self.roles.columns.items()
+        )
         self._put_aside(known)
         self._put_aside(find_split_marks(self.profile, self.candidates & self.own))
         unnamed = self.rows.opened.unnamed

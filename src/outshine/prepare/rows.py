@@ -26,7 +26,7 @@ class Rows:
     """The table without its targets, and the targets, which may have gaps.
 
     `origin` is each row's position in `opened`, which was read from `source`. The table ends with
-    `index_columns`, the levels of a data frame's index.
+    `added_columns`, which are none of the source's: a frame's index, or a given target's events.
     """
 
     source: Any
@@ -35,7 +35,7 @@ class Rows:
     table: Table
     targets: Table
     findings: tuple[Finding, ...]
-    index_columns: tuple[str, ...] = ()
+    added_columns: tuple[str, ...] = ()
     event: str | None = None
 
     def places(self, rows: Mask | Indices, limit: int = MAX_PLACES) -> str:
@@ -151,7 +151,7 @@ def _with_given_targets(rows: Rows, given: Any, reading: Reading) -> Rows:
         given, events = split_survival_array(given)
         event = unused_name(str(events.name), rows.table)
         events = _as_table([read_series(event, rows.given(events, "target"))])
-        rows = replace(rows, table=rows.table.join(events), event=event)
+        rows = replace(rows, table=rows.table.join(events), added_columns=(event,), event=event)
     frame = as_pandas(given)
     if frame is None and isinstance(given, np.ndarray | list) and np.ndim(given) == 2:
         frame = pd.DataFrame(given).add_prefix("target" if np.shape(given)[1] == 1 else "y")
@@ -196,7 +196,7 @@ def _with_index(rows: Rows) -> Rows:
         if not taken and (label is not None or not pd.api.types.is_numeric_dtype(values)):
             table = table.join(_as_table([read_series(name, values)]))
             added.append(name)
-    return replace(rows, table=table, index_columns=tuple(added))
+    return replace(rows, table=table, added_columns=(*rows.added_columns, *added))
 
 
 def unused_name(name: str, table: Table) -> str:
