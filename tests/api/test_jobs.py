@@ -131,7 +131,7 @@ def test_save_never_replaces_the_table(tmp_path):
 
 def test_result_shows_itself(result):
     for shown in (repr(result), result._repr_html_()):
-        assert "matter for spend" in shown
+        assert "3 drivers" in shown
         assert "visits" in shown
     assert "seed" in result.methods_paragraph
     assert outshine.plots.importances(result).get_yticklabels()

@@ -35,10 +35,10 @@ def rows_of(path):
         return list(csv.reader(file))
 
 
-def test_select_prints_task_findings_ranking_and_verdict(cli):
+def test_select_prints_the_answer_first_and_housekeeping_last(cli):
     status, out, err = cli(f"{SELECT} --folds 3")
     assert (status, err) == (0, "")
-    parts = ["task is regression", "'order_id'", "Ranking", "Short list", "matter for spend", "R²"]
+    parts = ["3 drivers", "R²", "Short list", "Ranking", "task is regression", "'order_id'"]
     places = [out.index(part) for part in parts]
     assert places == sorted(places)
     assert set(re.findall(r"^ +[123]  (\w+) +Confirmed", out, re.M)) == SIGNAL
@@ -265,7 +265,7 @@ def test_select_then_apply_gives_the_right_values(cli):
 def test_apply_refuses_and_changes_nothing(cli, shop):
     cli(f"{FAST} --out result")
     shop_table().drop(columns=["price", "region"]).to_csv("lacking.csv", index=False)
-    Path("newer.json").write_text('{"format": 2}')
+    Path("newer.json").write_text('{"format": 3}')
     Path("damaged.json").write_text(Path("result/selection.json").read_text()[:200])
     before = {path: path.read_bytes() for path in shop.rglob("*.*")}
     for words, messages in [
@@ -283,3 +283,24 @@ def test_apply_refuses_and_changes_nothing(cli, shop):
         assert status == 2
         assert all(message in err for message in messages), err
     assert {path: path.read_bytes() for path in shop.rglob("*.*")} == before
+
+
+def test_predict_writes_a_row_for_each_with_its_interval(cli):
+    assert cli(f"{SELECT} --method univariate --folds 2 --out result").status == 0
+    new = shop_table(seed=1)
+    new.drop(columns="spend").to_csv("new.csv", index=False)
+    status, _, err = cli("predict result new.csv --out predicted.csv")
+    found = pd.read_csv("predicted.csv")
+    assert status == 0
+    assert f"for {len(new)} of {len(new)} rows" in err
+    assert found["order_id"].tolist() == new["order_id"].tolist()
+    assert 0.85 < new["spend"].between(found["lower"], found["upper"]).mean() < 1
+
+
+def test_targets_and_families_repeat_and_other_options_do_not(cli):
+    words = "--target price --quick --json --family noise=noise0 --family noise=noise1"
+    document = strict(cli(f"{SELECT} {words}").out)
+    assert list(document["by_target"]) == ["spend", "price"]
+    status, _, err = cli(f"{FAST} --fdr 0.1 --fdr 0.2")
+    assert status == 2
+    assert "--fdr is given 2 times" in err

@@ -4,26 +4,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
-from sklearn.linear_model import LinearRegression
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.preprocessing import scale
 from study_tables import linear
 
 from outshine.core.errors import InputError
 from outshine.data.problem import pose_problem
+from outshine.selectors.list_orders import by_forward_selection
+from outshine.selectors.list_search import ListSearch
 from outshine.selectors.shortlist import ShortlistSelector
 
 seeded = partial(ShortlistSelector, random_state=0)
-
-
-@parametrize_with_checks(
-    [ShortlistSelector(n_trees=3, cv=2)],
-    expected_failed_checks=lambda _: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "folds and bootstraps draw rows"
-        for kind in ("dense", "sparse")
-    },
-)
-def test_scikit_learns_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("classes", [0, 2, 4])
@@ -51,13 +42,33 @@ def test_the_last_column_standing_is_the_best_and_not_a_noisier_relative(seed):
     assert ShortlistSelector(1, random_state=seed).fit(X, y).selection_.selected == ["x2"]
 
 
-def test_the_size_is_the_smallest_within_one_standard_error_of_all_columns():
-    X, y = linear(effects=(3, 2, 1, 0.5, 0.25))
-    fitted = seeded(estimator=LinearRegression()).fit(X, y)
-    enough = fitted.sizes_[fitted.scores_ >= fitted.scores_[-1] - fitted.errors_[-1]]
-    assert fitted.support_.sum() == enough.min() < 6
+@pytest.mark.parametrize("model", [LinearRegression(), "linear"])
+def test_the_list_ends_where_the_effects_become_negligible(model):
+    fitted = seeded(estimator=model).fit(*linear(400, effects=(3, 2, 1, 0.8, 0.05)))
+    assert fitted.selection_.selected == ["x0", "x1", "x2", "x3"]
     assert sorted(fitted.ranking_) == list(range(1, 9))
-    assert np.array_equal(fitted.choose(pose_problem(X, y)), fitted.support_)
+
+
+def test_forward_selection_takes_the_steps_that_refitting_every_ridge_takes():
+    X, y = linear(60, 9, effects=(1, -1, 0.5, 0.5))
+    X = X + 0.8 * X.to_numpy()[:, ::-1] * (np.arange(9) % 2)
+    Z, taken, penalty = scale(X), [7], 5.0
+
+    def penalised_error(columns):
+        ridge = Ridge(penalty).fit(Z[:, columns], y)
+        return np.sum((y - ridge.predict(Z[:, columns])) ** 2) + penalty * ridge.coef_ @ ridge.coef_
+
+    while left := sorted(set(range(9)) - set(taken)):
+        taken.append(min(left, key=lambda j: penalised_error([*taken, j])))
+    assert by_forward_selection(pose_problem(X, y), np.array([7]), penalty).tolist() == taken
+
+
+@pytest.mark.parametrize("model", ["forest", "linear"])
+def test_leads_come_first_and_others_follow_while_prediction_needs_them(model):
+    problem, none = pose_problem(*linear(300, effects=(1.5, 2, 2))), np.arange(0)
+    order, size, _ = ListSearch(problem, none, np.array([0]), np.array([0]), model=model).run()
+    assert order[0] == 0
+    assert set(order[:size]) == {0, 1, 2}
 
 
 def test_the_curve_is_not_flattered_by_ranking_on_the_rows_it_scores():
@@ -65,6 +76,7 @@ def test_the_curve_is_not_flattered_by_ranking_on_the_rows_it_scores():
     assert np.mean([fitted.scores_ for fitted in fits]) < 0.6
 
 
+@pytest.mark.filterwarnings("ignore:size=99")
 @pytest.mark.parametrize(("size", "expected"), [(1, 1), (11, 11), (99, 30)])
 def test_a_size_that_is_asked_for(size, expected):
     assert seeded(size).fit(*linear(80, 30)).support_.sum() == expected

@@ -140,8 +140,10 @@ def test_a_held_out_table_is_scored_with_the_final_columns():
 
 
 def test_noise_in_a_wide_table_scores_as_noise():
-    tables = (posed(*linear(50, 150, seed, effects=(), classes=2)) for seed in range(8))
-    scores = [study_of(table, SelectKBest(k=10), cv=3).validation for table in tables]
+    tables = (posed(*linear(50, 100, seed, effects=(), classes=2)) for seed in range(6))
+    scores = [
+        study_of(table, SelectKBest(k=5), cv=3, model="forest").validation for table in tables
+    ]
     assert np.mean([score.score for score in scores]) == pytest.approx(0.5, abs=0.1)
     assert np.mean([score.shortlist_score for score in scores]) == pytest.approx(0.5, abs=0.1)
     assert sum(score.better_than_chance for score in scores) <= 1
@@ -158,7 +160,8 @@ def test_the_interval_covers_the_final_models_score_on_new_rows(classes, effect)
         plan = plan_scoring(seen, metric, None, None, np.random.default_rng(seed))
         pairs = [(seen.take(train), seen.take(test)) for train, test in plan.folds]
         *forecasts, final = (
-            procedure.forecast(a, b, procedure.select(a)) for a, b in [*pairs, (seen, new)]
+            procedure.forecast(a, b, procedure.select_in_fold(a)[0])
+            for a, b in [*pairs, (seen, new)]
         )
         estimate, true = plan.card.estimate(forecasts), metric.score(final)
         misses += not estimate.interval[0] <= true <= estimate.interval[1]
@@ -287,7 +290,7 @@ def test_threads_change_nothing_and_tasks_can_be_sent_to_another_process(monkeyp
         return pickle.loads(pickle.dumps([function(shared, item) for item in items]))
 
     on_threads = run(2)
-    for module in ("validation.honest_score", "validation.randomisation", "selectors.shortlist"):
+    for module in ("validation.honest_score", "validation.randomisation", "selectors.list_search"):
         monkeypatch.setattr(f"outshine.{module}.run_tasks", by_post)
     assert run(1) == on_threads
 

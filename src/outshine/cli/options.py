@@ -109,6 +109,11 @@ columns = section(
         metavar="NAME=PATTERN",
     ),
     _choice("--task", "auto", "regression", "classification", help="One of {}. Default: auto."),
+    option(
+        "--split",
+        "How rows are divided for the score: 'scaffold', 'forward' or a train/test column.",
+        metavar="HOW",
+    ),
     _columns("--drop", "Leave a column out."),
     _columns("--keep", "Force a column in, whatever the checks and the method say."),
     _columns("--categorical", "Read a column's numbers as categories."),
@@ -185,11 +190,6 @@ SCORE_SETTINGS = (
     ),
     option("--metric", "A scikit-learn scorer. Default: r2, roc_auc or c_index.", metavar="NAME"),
     _count("--folds cv", "Folds of cross-validation. Default: 5.", low=2),
-    option(
-        "--split",
-        "How rows are divided for the score: 'scaffold', 'forward' or a train/test column.",
-        metavar="HOW",
-    ),
     option("--held-out", "Score on this table instead of on folds.", metavar="TABLE"),
 )
 

@@ -59,6 +59,11 @@ def _decode_any(value: Any, _: object = None) -> Any:
     return {key: _decode_any(item) for key, item in value.items()}
 
 
+def _is_array(kind: Any) -> bool:
+    origin: Any = get_origin(kind)
+    return origin is np.ndarray
+
+
 def _encode_array(array: np.ndarray[Any, Any]) -> dict[str, Any]:
     flat = array.astype(array.dtype.newbyteorder("<")).ravel()
     form = {"shape": array.shape} | ({} if flat.dtype == "<f8" else {"dtype": flat.dtype.str})
@@ -86,5 +91,5 @@ for plain in (str, int, bool, float):
     converter.register_unstructure_hook(plain, encode_float if plain is float else plain)
 converter.register_structure_hook_func(lambda kind: kind is Any, _decode_any)
 converter.register_unstructure_hook_func(lambda kind: kind is Any, _encode_any)
-converter.register_structure_hook_func(lambda kind: get_origin(kind) is np.ndarray, _decode_array)
-converter.register_unstructure_hook_func(lambda kind: get_origin(kind) is np.ndarray, _encode_array)
+converter.register_structure_hook_func(_is_array, _decode_array)
+converter.register_unstructure_hook_func(_is_array, _encode_array)

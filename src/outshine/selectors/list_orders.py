@@ -3,11 +3,14 @@
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
-from outshine.data.encoding import encode
+from outshine.core.seeds import as_generator
 from outshine.data.problem import Problem
 from outshine.forest.binning import bin_table
 from outshine.forest.forest import gain_importance, grow_forest, make_training_set, take_columns
 from outshine.forest.presets import elimination_settings
+from outshine.importance.rounds import sample_rows
+from outshine.models.choosing import linear_fits
+from outshine.models.linear import LinearFits
 from outshine.stats.diversity import order_by_novelty
 
 # A list this long is halved at each step, and a shorter one loses a third.
@@ -16,10 +19,20 @@ LONG_LIST = 24
 COLUMNS_PER_FOREST = 200
 # Forward selection takes this many steps, among this many columns at most. The rest are ranked by
 # what they would add at the last step.
-MAX_STEPS, MAX_RIVALS = 128, 4_000
-# The ridge, in rows' worth of a standardised column. It keeps a column that is nearly a mix of
-# those taken from winning on the sliver that is left of it.
-RIDGE_ROWS = 3.0
+MAX_STEPS, MAX_RIVALS = 256, 4_000
+# The best ridge penalty does not depend on the number of rows, so a sample of this many gives it.
+PENALTY_ROWS = 600
+# A list needs less shrinking than all columns do: as much as if it were this long.
+TYPICAL_LENGTH = 64
+
+
+def list_penalty(problem: Problem, seed: int) -> float:
+    """The ridge for forward selection: tiny on a spectrum, large on a few noisy rows of genes."""
+    rows = sample_rows(problem, PENALTY_ROWS, as_generator(seed))
+    fits = linear_fits(problem.take(rows).with_covariates_as_columns(), seed)
+    if not fits.X.size or not fits.problem.target.varies:
+        return 1.0
+    return max(fits.ridge[0] * min(1, TYPICAL_LENGTH / fits.X.shape[1]) ** 0.5, 1e-6)
 
 
 def by_elimination(problem: Problem, head: Indices, n_trees: int, seed: int) -> Indices:
@@ -40,24 +53,23 @@ def by_elimination(problem: Problem, head: Indices, n_trees: int, seed: int) -> 
     return np.concatenate([head, order[~pinned[order]]])
 
 
-def by_forward_selection(problem: Problem, head: Indices) -> Indices:
+def by_forward_selection(problem: Problem, head: Indices, penalty: float) -> Indices:
     """Return `head`, and then always the column that most improves a ridge regression."""
     whole, n_columns = problem.with_covariates_as_columns(), problem.table.n_columns
-    weights = np.ones(whole.table.n_rows) if whole.weights is None else whole.weights
-    root = np.sqrt(weights / weights.mean())[:, None]
-    response = whole.target.working_response(whole.weights)
-    response = response / (np.abs(response).max() or 1.0)
-    response = root * (response - np.average(response, axis=0, weights=weights))
-    X, encoding = encode(whole.table, "standard", whole.weights)
-    X *= root
+    fits = LinearFits.of(whole, seed=0)
+    root, owners = np.sqrt(fits.weights)[:, None], fits.terms.column
+    X, response = fits.X * root, (fits.response - fits.mean) * root
+    if not X.size:
+        return np.concatenate([head, np.setdiff1d(np.arange(n_columns), head)])
     taken = [*range(n_columns, whole.table.n_columns), *head.tolist()]
-    fit = _RidgeFit(X, encoding.owners, response)
+    fit = _RidgeFit(X, owners, whole.table.n_columns, response, penalty)
     gains = fit.gains()
     gains[taken] = np.inf
     rivals = np.sort(np.argsort(-gains, kind="stable")[: MAX_RIVALS + len(taken)])
     if len(rivals) < len(gains):
-        kept = np.isin(encoding.owners, rivals)
-        fit = _RidgeFit(X[:, kept], np.searchsorted(rivals, encoding.owners[kept]), response)
+        kept = np.isin(owners, rivals)
+        places = np.searchsorted(rivals, owners[kept])
+        fit = _RidgeFit(X[:, kept], places, len(rivals), response, penalty)
     steps = np.searchsorted(rivals, taken).tolist()
     for column in steps:
         fit.add(column)
@@ -77,21 +89,24 @@ def by_forward_selection(problem: Problem, head: Indices) -> Indices:
 class _RidgeFit:
     """A ridge regression that grows by a column at a time, through a Cholesky factor."""
 
-    def __init__(self, X: Floats, owners: Indices, response: Floats) -> None:
-        self.X, self.owners = X, owners
+    def __init__(
+        self, X: Floats, owners: Indices, n_columns: int, response: Floats, penalty: float
+    ) -> None:
+        self.X, self.owners, self.penalty = X, owners, penalty
+        self.widths = np.bincount(owners, minlength=n_columns)
         self.products, self.unexplained = X.T @ response, float(np.sum(response**2))
-        self.norms = np.einsum("ij,ij->j", X, X) + RIDGE_ROWS
+        self.norms = np.einsum("ij,ij->j", X, X) + penalty
         self.factor, self.n_terms = np.empty((MAX_STEPS, X.shape[1])), 0
 
     def gains(self) -> Floats:
         """The fall in error from each column, less what a category's levels would get by chance."""
-        by_term = np.sum(self.products**2, axis=1) / np.maximum(self.norms, RIDGE_ROWS)
-        spare_levels = np.maximum(np.bincount(self.owners) - 2, 0)
-        return np.bincount(self.owners, by_term) - 2 * spare_levels * self.unexplained / len(self.X)
+        by_term = np.sum(self.products**2, axis=1) / np.maximum(self.norms, self.penalty)
+        by_chance = np.maximum(self.widths - 2, 0) * self.unexplained / len(self.X)
+        return np.bincount(self.owners, by_term, len(self.widths)) - 2 * by_chance
 
     def add(self, column: int) -> None:
         for term in np.flatnonzero(self.owners == column):
-            known, size = self.factor[: self.n_terms], max(self.norms[term], RIDGE_ROWS) ** 0.5
+            known, size = self.factor[: self.n_terms], max(self.norms[term], self.penalty) ** 0.5
             overlap = (self.X[:, term] @ self.X - known[:, term] @ known) / size
             overlap[term] = size
             step = self.products[term] / size

@@ -17,14 +17,19 @@ from outshine.models.forecasting import choose_model, naive_forecast, nested_for
 from outshine.models.metrics import Forecast
 from outshine.models.scorecard import Scorecard, jackknife_error
 from outshine.models.sklearn_scorers import make_metric
-from outshine.selectors.list_orders import by_elimination, by_forward_selection
+from outshine.selectors.list_orders import by_elimination, by_forward_selection, list_penalty
 from outshine.stats.moments import uniform_columns
 from outshine.stats.splits import Split, make_folds
 
 # A loss under this share of what the best list gains over chance is not worth more columns.
 NEGLIGIBLE = 0.007
+# Past the leads that the drivers' own model needs, a loss must be this many times as large. The
+# forest's luck would otherwise decide the length.
+PAST_LEADS = 1.5
+# Beyond this length, each doubling must add this share of the gain over chance.
+SHORT, PRICE_OF_DOUBLING = 30, 0.025
 # Each length tried is about this many times the last.
-GROWTH = 1.35
+GROWTH = 1.3
 # The error of a loss need only be rough.
 JACKKNIFE_BLOCKS = 25
 # More rows than this change no list, as the forest's trees draw fewer still.
@@ -48,21 +53,24 @@ class Curve:
     def errors(self) -> Floats:
         return np.array([self.card.standard_error(each) for each in self.forecasts])
 
-    def shortest(self) -> int:
+    def shortest(self, at_least: int = 0, price: float = 0.0) -> int:
         """The least length whose loss against the best is negligible, or within its own error."""
         if np.isnan(self.scores).all():  # nothing shows that a column can be spared
             return int(self.sizes[-1])
-        best, without = int(np.nanargmax(self.scores)), self.card.scores_without_each_block
-        negligible = NEGLIGIBLE * abs(self.scores[best] - self.chance)
+        gain = abs(np.nanmax(self.scores) - self.chance)
+        worth = self.scores - price * gain * np.log2(np.maximum(self.sizes / SHORT, 1))
+        best, without = int(np.nanargmax(worth)), self.card.scores_without_each_block
         reference, excess = without(self.forecasts[best]), []
-        for score, forecasts in zip(self.scores, self.forecasts, strict=True):
-            allowed = max(negligible, jackknife_error(reference - without(forecasts)))
-            excess.append(np.nan_to_num(self.scores[best] - score - allowed, nan=np.inf))
+        places = np.flatnonzero(self.sizes >= min(at_least, self.sizes[best]))
+        for k in places:
+            error = jackknife_error(reference - without(self.forecasts[k]))
+            allowed = max(NEGLIGIBLE * gain, error) * (PAST_LEADS if at_least else 1)
+            excess.append(np.nan_to_num(worth[best] - worth[k] - allowed, nan=np.inf))
             if excess[-1] <= 0:
                 break
         # Between two lengths that were tried, the loss is taken to fall evenly.
-        tried = self.sizes[: len(excess)]
-        return int(np.ceil(np.interp(0, excess[::-1][:2], tried[::-1][:2]) - 1e-9))
+        tried = self.sizes[places[: len(excess)]]
+        return max(at_least, int(np.ceil(np.interp(0, excess[::-1][:2], tried[::-1][:2]) - 1e-9)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +78,8 @@ class ListSearch:
     """The list starts with `forced`, goes on with `leads` in their order, and then takes others.
 
     `favoured` are the columns known to matter, if the problem has others too. All are positions.
+    The first `n_needed` leads are on the list unless `size` is given. Without `whole_curve`, no
+    shorter list than that is scored.
     """
 
     problem: Problem
@@ -82,6 +92,9 @@ class ListSearch:
     cv: Any = 3
     n_trees: int = 30
     seed: int = 0
+    n_needed: int = 0
+    whole_curve: bool = True
+    penalty: float = 1.0
 
     def run(self, n_jobs: int | None = 1) -> tuple[Indices, int, Curve]:
         """Return the varying columns in the list's order, the list's length, and its curve."""
@@ -97,9 +110,10 @@ class ListSearch:
             )
         model = choose_model(self.model, problem, self.seed)
         search = replace(self, problem=problem, model=model)
+        if search._is_linear:
+            search = replace(search, penalty=list_penalty(problem, self.seed))
         pool = _distinct(self._head, np.flatnonzero(~uniform_columns(problem.table)))
-        order, curve = search._explore(pool if len(pool) else np.arange(1), folds, n_jobs)
-        size = curve.shortest() if self.size is None else self.size
+        order, size, curve = search._explore(pool if len(pool) else np.arange(1), folds, n_jobs)
         return order, int(np.clip(size, curve.sizes[0], len(order))), curve
 
     @property
@@ -107,24 +121,29 @@ class ListSearch:
         return _distinct(self.forced, self.leads)
 
     @property
+    def _at_least(self) -> int:
+        return len(_distinct(self.forced, self.leads[: self.n_needed])) if self.n_needed else 0
+
+    @property
     def _is_linear(self) -> bool:
         return self.model in ("linear", "pls")
 
     def _explore(
         self, pool: Indices, folds: list[Split], n_jobs: int | None
-    ) -> tuple[Indices, Curve]:
+    ) -> tuple[Indices, int, Curve]:
         head = self._head
         if len(self.leads) and not self._is_linear:
             # Elimination is slow, and seldom needed: first see whether the leads will do.
             likely = _distinct(head, pool if self.favoured is None else self.favoured)
             order, ends = _distinct(likely, pool), [len(likely), len(pool)]
             curve = self._curve(order, [*self._sizes(len(head)), *ends], folds, n_jobs, fixed=True)
-            if (needed := self.size or curve.shortest()) <= len(head):
-                return order, curve
+            if (needed := self.size or curve.shortest(self._at_least)) <= len(head):
+                return order, needed, curve
             if needed <= len(likely):
                 pool = likely
         curve = self._curve(pool, self._sizes(len(pool)), folds, n_jobs, fixed=False)
-        return self._order(self.problem, pool, head), curve
+        needed = self.size or curve.shortest(self._at_least, PRICE_OF_DOUBLING)
+        return self._order(self.problem, pool, head), needed, curve
 
     def _order(self, problem: Problem, pool: Indices, head: Indices) -> Indices:
         """`head` is the start of `pool`."""
@@ -132,14 +151,15 @@ class ListSearch:
         if not problem.target.varies:
             return pool
         if self._is_linear:
-            return pool[by_forward_selection(part, places)]
+            return pool[by_forward_selection(part, places, self.penalty)]
         return pool[by_elimination(part, places, self.n_trees, self.seed)]
 
     def _sizes(self, longest: int) -> list[int]:
-        sizes = [max(1, len(self.forced))]
+        needed = self.size or self._at_least
+        sizes = [max(1, len(self.forced), 0 if self.whole_curve else min(needed, longest))]
         while (size := sizes[-1]) < longest:
-            sizes.append(min(longest, round(size * (GROWTH if size < 50 else 2) + 0.49)))
-        return [*sizes, self.size] if self.size and sizes[0] < self.size < longest else sizes
+            sizes.append(min(longest, max(size + 1, round(size * (GROWTH if size < SHORT else 2)))))
+        return [*sizes, needed] if sizes[0] < needed < longest else sizes
 
     def _curve(
         self, pool: Indices, sizes: list[int], folds: list[Split], n_jobs: int | None, fixed: bool

@@ -27,6 +27,9 @@ from outshine.validation.procedure import Procedure, positions
 from outshine.validation.randomisation import randomise
 from outshine.validation.substitutes import find_substitutes
 
+# Of a long short list, only so many bits are shown as chemistry for being on it.
+MAX_DRAWN = 100
+
 
 def run_study(job: Job, chain: Chain, options: SelectOptions) -> tuple[Study, Predictor | None]:
     """Return the record, and the final model unless the job is quick or its short list is empty."""
@@ -113,7 +116,7 @@ def _described(job: Job, study: Study, listed: list[str]) -> Study:
     names = list(dict.fromkeys([*leads, *listed]))
     effects = describe_effects(prepared.problem, names, job.seed, job.n_jobs, n_leads=len(leads))
     members = (name for names in (drivers.names if drivers else ()) for name in names)
-    named = dict.fromkeys([*names, *study.selection.selected, *members])
+    named = dict.fromkeys([*leads, *members, *study.selection.selected, *listed[:MAX_DRAWN]])
     molecules = describe_molecules(
         prepared.molecules, prepared.compounds, prepared.problem, named, domain=bool(listed)
     )

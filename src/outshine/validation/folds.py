@@ -7,8 +7,7 @@ import numpy as np
 
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
-from outshine.data.dependence import RowDependence
-from outshine.data.dependence_detection import _merged as merge_groups
+from outshine.data.dependence import RowDependence, merge_groups
 from outshine.data.problem import Problem
 from outshine.models.forecasting import naive_forecast
 from outshine.models.metrics import Forecast, Metric

@@ -93,7 +93,9 @@ def _run_fold(
     if plan.held_out is None:
         made[every.tobytes()] = procedure.forecast(train, test, every)
         best_model = made[every.tobytes()].model
-    listed = procedure.shorten(train, selected, drivers, 1, best_model)[0] if shortens else None
+    listed = None
+    if shortens:
+        listed = procedure.shorten(train, selected, drivers, 1, best_model, in_fold=True)[0]
     choice = Choice(selected, listed)
     return choice, _forecasts(procedure, train, test, choice, seed, made, 1) if made else []
 

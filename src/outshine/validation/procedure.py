@@ -18,6 +18,9 @@ from outshine.selectors.chain import Chain, with_forced
 from outshine.selectors.list_search import Curve, ListSearch
 from outshine.selectors.shadow import decisions_only
 
+# The weakest drivers, which together add less than this share, need not be on the short list.
+SPARED = 0.015
+
 
 @dataclass(frozen=True, eq=False)
 class Procedure:
@@ -62,6 +65,8 @@ class Procedure:
         drivers: Drivers | None,
         n_jobs: int | None = 1,
         best_model: str | None = None,
+        *,
+        in_fold: bool = False,
     ) -> tuple[Indices, Curve | None]:
         """The short list, in its order. With drivers any candidate may join it, else the selected.
 
@@ -81,6 +86,8 @@ class Procedure:
             best_model if is_settled else self.model,
             self.metric,
             seed=self.seed,
+            n_needed=_leads_needed(drivers),
+            whole_curve=not in_fold,
         )
         order, size, curve = search.run(n_jobs)
         family = part.family_of[order]
@@ -91,6 +98,14 @@ class Procedure:
     ) -> Forecast:
         narrow = train.take(columns=columns), test.take(columns=columns)
         return forecast(self.model, *narrow, self.seed, n_jobs)
+
+
+def _leads_needed(drivers: Drivers | None) -> int:
+    """How many leading columns it takes to reach nearly all that the drivers explain."""
+    sets = drivers.sets if drivers else ()
+    left = np.cumsum([driver.strength for driver in sets][::-1])[::-1]
+    needed = zip(sets, left > SPARED * left[:1], strict=True)
+    return sum(driver.n_leading for driver, is_needed in needed if is_needed)
 
 
 def positions(problem: Problem, names: Iterable[str]) -> Indices:
