@@ -56,6 +56,14 @@ def test_a_stored_result_gives_the_same_page(table, tmp_path):
     assert same  # a diff of two pages would take minutes
 
 
+def test_a_linear_model_s_equation_and_measures_are_on_the_page(table):
+    result = outshine.select(table, "y", method="univariate", model="linear", n_jobs=1)
+    page = render_page(result.study)
+    assert f'<p class="equation">{result.study.model.equation}</p>' in page
+    assert f">{result.validation.measures['rmse']:.3f}</td>" in page
+    assert "is ridge regression" in page
+
+
 def test_fitted_selectors_are_plotted_as_they_are(table):
     X, y = table.drop(columns="y"), table["y"]
     with pytest.raises(InputError, match="Fit it first"):

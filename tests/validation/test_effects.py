@@ -84,6 +84,15 @@ def test_a_list_too_long_for_its_rows_is_fitted_a_column_at_a_time():
     assert effects_of(X, y, n_leads=1)["g7"] == effects_of(X[["g0", "g7"]], y, n_leads=1)["g7"]
 
 
+def test_a_total_is_not_held_against_its_parts():
+    X, rng = normal(500, "ab")
+    X["total"] = X.a + X.b + rng.normal(size=500) / 20
+    y = Quantity("y", (3 * (X.a + X.b) - X.total).to_numpy() + rng.normal(size=500) / 10)
+    total = effects_of(X, y)["total"]
+    assert (total.direction, total.others_fixed) == ("up", False)
+    assert effects_of(X[["a", "total"]], y)["total"].others_fixed
+
+
 def test_weights_count_rows_and_a_sample_keeps_a_rare_class_s_rate():
     X, rng = normal(60_000, "a")
     X["a"] = 1.0 * (X.a > 0)

@@ -61,7 +61,9 @@ def explanations(study: Study) -> dict[str, str]:
 def effect_text(study: Study, effect: Effect) -> str:
     """The effect's size, in the target's units, in chances or as a hazard ratio."""
     text = _hazard_ratio(effect) or _contrast(study, effect)
-    if {effect.direction, effect.direction_alone} == {"up", "down"}:
+    if not effect.others_fixed:
+        text += " (on its own, as others determine it)"
+    elif {effect.direction, effect.direction_alone} == {"up", "down"}:
         text += f" (on its own it points {effect.direction_alone})"
     if effect.at_gaps is not None and effect.contrast:
         lowest, highest = min(effect.fitted), max(effect.fitted)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from outshine.models.named import describe_model
@@ -33,6 +34,7 @@ from outshine.selectors.registry import described
 
 MAX_NAMED = 40
 
+_DRIVERS = described("drivers")
 _BENJAMINI = "Benjamini and Hochberg (1995), J. R. Stat. Soc. B 57, 289"
 _SELECTION_BIAS = "Ambroise and McLachlan (2002), PNAS 99, 6562"
 _NOGUEIRA = "Nogueira, Sechidis and Brown (2018), J. Mach. Learn. Res. 18(174)"
@@ -64,7 +66,7 @@ def methods_paragraph(study: Study) -> str:
     sentences = [
         *_data(study),
         *_procedure(study, references),
-        _outcome(study, references),
+        "" if last_run(study) == _DRIVERS else _outcome(study, references),
         _hypothesis(study),
         *_drivers(study, references),
         _shortlist(study),
@@ -149,14 +151,14 @@ def _hypothesis(study: Study) -> str:
 def _drivers(study: Study, references: _References) -> list[str]:
     if (drivers := study.selection.drivers) is None:
         return []
-    method, count = described("drivers"), len(drivers.sets)
-    names = list(map(_with_stand_ins, drivers.sets))
+    count, names = len(drivers.sets), list(map(_with_stand_ins, drivers.sets))
+    how = "" if last_run(study) == _DRIVERS else _DRIVERS.sentence
+    # The method's sentence has described the procedure.
+    claim = promise_in_paper(replace(drivers.guarantee, procedure=""))
     return [
-        ""
-        if last_run(study) == method
-        else f"{method.sentence}{references.cite(method.reference)}.",
-        f"{promise_in_paper(drivers.guarantee)}, {counted(count, 'driver')} {was(count)} "
-        f"found{': ' * bool(names)}{joined(names, MAX_NAMED)}.",
+        how and f"{how}{references.cite(_DRIVERS.reference)}.",
+        f"{claim}, {counted(count, 'driver')} {was(count)} found{': ' * bool(names)}"
+        f"{joined(names, MAX_NAMED)}.",
     ]
 
 

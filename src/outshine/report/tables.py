@@ -31,6 +31,8 @@ from outshine.results.columns import (
 from outshine.results.study import MethodComparison, Study
 
 MAX_STAND_INS, MAX_SUBSTITUTES = 4, 2
+# Methods' names of this length together fit beside a column's on any screen.
+NARROW_HEADINGS = 40
 
 _EVIDENCE_MEANINGS = {
     "score": "How far the column stands out; larger is stronger.",
@@ -102,14 +104,19 @@ def _evidence(study: Study, frame: pd.DataFrame) -> list[Field]:
 
 def driver_fields(study: Study) -> list[Field]:
     sets = study.selection.drivers.sets if study.selection.drivers else ()
-    others = [driver.columns[driver.n_leading :] for driver in sets]
+    others = [
+        f"the range; {driver.lead} is likeliest"
+        if driver.band
+        else named(study, driver.columns[driver.n_leading :], MAX_STAND_INS)
+        for driver in sets
+    ]
     meaning = "The chance, under the model, that the driver or one of its stand-ins is real."
     chances = [">99%" if d.probability > 0.99 else f"{d.probability:.0%}" for d in sets]
     fields = [
         Field("Driver", list(map(driver_name, sets)), "name"),
         Field("Probability", chances, "number", meaning=meaning),
         *_effects(study, [driver.lead for driver in sets]),
-        Field("Stand-ins", [named(study, names, MAX_STAND_INS) for names in others], "prose"),
+        Field("Stand-ins", others, "prose"),
     ]
     meanings = column_meanings(study)
     fields.append(Field("What it is", [meanings.get(d.lead, "") for d in sets], "prose", True))
@@ -233,11 +240,11 @@ def method_fields(contest: MethodComparison) -> list[Field]:
 
 def agreement_fields(contest: MethodComparison) -> list[Field]:
     frame = agreement_frame(contest)
-    votes = frame.sum(axis=1).tolist()
+    votes, is_wide = frame.sum(axis=1).tolist(), len("  ".join(frame)) > NARROW_HEADINGS
     return [
         Field("Column", list(frame.index), "name"),
         Field("Methods", list(map(str, votes)), "number", values=votes),
-        *(Field(name, ["kept" * kept for kept in frame[name]], minor=True) for name in frame),
+        *(Field(name, ["kept" * kept for kept in frame[name]], minor=is_wide) for name in frame),
     ]
 
 

@@ -78,7 +78,8 @@ _ROWS = (
         "the search for drivers",
         "Drivers, which are sets of look-alike columns of which at least one belongs to the "
         "simplest model of the target, were found by sampling a Bayesian model of a few lines, "
-        "curves, steps and pairwise interactions",
+        "curves, steps and pairwise interactions, and choosing disjoint sets by their posterior "
+        "chance of being false",
         "Wang et al. (2020), J. R. Stat. Soc. B 82, 1273; Spector and Janson (2022), "
         "arXiv:2203.17208",
         evidence="Share of the variation",

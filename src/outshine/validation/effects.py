@@ -15,7 +15,7 @@ from outshine.data.target import Classes, Survival
 from outshine.nulls.nuisance import nuisance_basis
 from outshine.results.effects import Contrast, Direction, Effect, HazardRatio, Observed
 from outshine.stats.cox_regression import fit_cox, kaplan_meier
-from outshine.validation.terms import Term, bend_where_needed
+from outshine.validation.terms import MIN_ROWS, Term, bend_where_needed, own_shares
 
 # A mean over this many rows is known to within a hundredth of a standard deviation.
 MAX_ROWS = 20_000
@@ -28,11 +28,16 @@ MIN_SAMPLE = 2_000
 ROWS_PER_COEFFICIENT = 10
 # With fewer, one model of a whole list is mostly noise, and each column is fitted on its own.
 MIN_ROWS_PER_COLUMN = 5
+# A column with less variance of its own cannot move while the others stay fixed: given the areas
+# of both floors, a house's living area would seem to lower its price.
+MIN_OWN_SHARE = 0.02
 # A tenth of one row's weight: it keeps copies and separated classes finite, and shrinks little.
 RIDGE = 0.1
 MIN_UNEXPLAINED = 1e-3
 # A curve that gives back more than this share of its climb, or of its fall, has no one direction.
 MAX_REVERSAL = 0.5
+# A rarer level is drawn, but does not set the size of a category's effect.
+MIN_LEVEL_SHARE = 0.01
 N_STRETCHES, N_LEVELS = 10, 12
 N_SURVIVAL_STRETCHES, N_SURVIVAL_LEVELS, N_TIMES = 3, 4, 81
 
@@ -90,7 +95,19 @@ def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
 
 
 def _effects(problem: Problem, first: int, *, straight_covariates: bool = False) -> list[Effect]:
-    """Fit all the problem's columns, and describe those from `first` on."""
+    """Describe the columns from `first` on, given the others where that makes sense."""
+    table = problem.table
+    shares = own_shares([Term.of(each, table.column(j), 2) for j, each in enumerate(table.columns)])
+    effects = _joint_effects(problem, first, straight_covariates)
+    for j in np.flatnonzero(shares[first:] < MIN_OWN_SHARE):
+        [alone] = _joint_effects(
+            problem.take(columns=np.array([first + j])), 0, straight_covariates
+        )
+        effects[j] = replace(alone, others_fixed=False)
+    return effects
+
+
+def _joint_effects(problem: Problem, first: int, straight_covariates: bool) -> list[Effect]:
     target, table = problem.target, problem.with_covariates_as_columns().table
     wanted = range(first, problem.table.n_columns)
     lines = [
@@ -198,7 +215,7 @@ def _effect(problem: Problem, term: Term, beta: Floats, linear: Floats) -> Effec
         direction_alone="by level" if term.is_category else _direction(alone),
         positions=tuple(knots.tolist()),
         fitted=tuple(fitted.tolist()),
-        at_gaps=outcome_at(np.array([np.nan])).item() if term.has_gaps else None,
+        at_gaps=outcome_at(np.array([np.nan])).item() if term.n_gaps >= MIN_ROWS else None,
         observed=observed,
         times=tuple(times.tolist()),
         contrast=None if len(times) else Contrast(*labels, *fitted[[start, end]].tolist()),
@@ -236,7 +253,8 @@ def _span(fitted: Floats, direction: Direction) -> list[int]:
 def _extremes(fitted: Floats, observed: Sequence[Observed]) -> list[int]:
     """The lowest and the highest level, among those with enough rows to be believed."""
     counts = np.array([each.n_rows for each in observed])
-    enough = np.flatnonzero(counts >= min(ROWS_PER_COEFFICIENT, np.sort(counts)[-2:][0]))
+    needed = max(ROWS_PER_COEFFICIENT, MIN_LEVEL_SHARE * counts.sum())
+    enough = np.flatnonzero(counts >= min(needed, np.sort(counts)[-2:][0]))
     return [int(enough[fitted[enough].argmin()]), int(enough[fitted[enough].argmax()])]
 
 

@@ -57,8 +57,8 @@ class Term:
         return self.column.kind == "category"
 
     @property
-    def has_gaps(self) -> bool:
-        return bool(np.isnan(self.values).any())
+    def n_gaps(self) -> int:
+        return int(np.isnan(self.values).sum())
 
     def basis(self, at: Floats) -> Floats:
         """`[value, coefficient]`. A coefficient is the rise from one knot to the next."""
@@ -69,7 +69,7 @@ class Term:
         lows, highs = np.r_[knots[0] - reach, knots[1:-1]], np.r_[knots[1:-1], knots[-1] + reach]
         ramps = (np.clip(at[:, None], lows, highs) - knots[:-1]) / np.diff(knots)
         ramps = np.nan_to_num(ramps, nan=0.5)
-        return np.column_stack([ramps, np.isnan(at)]) if self.has_gaps else ramps
+        return np.column_stack([ramps, np.isnan(at)]) if self.n_gaps else ramps
 
     def label(self, value: float) -> str:
         if self.is_category:
@@ -126,3 +126,12 @@ def bend_where_needed(
         terms.append(best)
         fitted, left = np.hstack([fitted, added]), left - added @ (left @ added)
     return terms
+
+
+def own_shares(lines: list[Term]) -> Floats:
+    """The share of each number's variance that the others leave unexplained; 1 for a category."""
+    bases = [term.basis(term.values) for term in lines]
+    scores = z_scores(np.hstack(bases))
+    precision = np.linalg.inv(scores.T @ scores / len(scores) + ROUNDING * np.eye(scores.shape[1]))
+    firsts = np.cumsum([0, *(basis.shape[1] for basis in bases[:-1])])
+    return np.where([term.is_category for term in lines], 1, 1 / np.diag(precision)[firsts])

@@ -84,7 +84,8 @@ def _curve(found: Effect, outcome: str, ax: Axes | None) -> Axes:
     means = [each.mean for each in found.observed]
     ax.plot(x, means, "o", color=canvas.GREY, ms=4.5, label="Observed")
     knots = np.array(found.positions) / unit
-    ax.plot(knots, found.fitted, color=canvas.BLUE, linewidth=1.8, label="Others held fixed")
+    label = "Others held fixed" if found.others_fixed else "Fitted on its own"
+    ax.plot(knots, found.fitted, color=canvas.BLUE, linewidth=1.8, label=label)
     if found.at_gaps is not None:
         ax.axhline(found.at_gaps, color=canvas.BLUE, linestyle=":", linewidth=1, label="At gaps")
     canvas.few_ticks(ax.xaxis, ax.yaxis)
