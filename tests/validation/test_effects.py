@@ -93,6 +93,15 @@ def test_a_total_is_not_held_against_its_parts():
     assert effects_of(X[["a", "total"]], y)["total"].others_fixed
 
 
+def test_a_long_list_s_tail_gets_directions_beyond_the_leads():
+    X, rng = normal(800, [f"g{j}" for j in range(60)])
+    X["g59"] += X.g0
+    y = Quantity("y", (4 * X.g0 + X.g58 - X.g59).to_numpy() + rng.normal(size=800))
+    found = effects_of(X, y, n_leads=1)
+    assert [bool(each.fitted) for each in found.values()] == [True] * 51 + [False] * 9
+    assert (found["g58"].direction, found["g59"].direction) == ("up", "down")
+
+
 def test_weights_count_rows_and_a_sample_keeps_a_rare_class_s_rate():
     X, rng = normal(60_000, "a")
     X["a"] = 1.0 * (X.a > 0)
@@ -144,7 +153,7 @@ def test_any_column_has_a_finite_effect(n_rows, scale, kind, seed):
     half = np.arange(n_rows) % 2
     quantity = Quantity("y", rng.exponential(size=n_rows))
     target = [
-        replace(quantity, values=quantity.values * np.sqrt(scale)),
+        replace(quantity, values=quantity.values * scale),
         Classes("y", 1.0 * half, "", ("no", "yes")),
         Survival("y", quantity.values, events=half > 0),
     ][kind]

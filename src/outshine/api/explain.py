@@ -63,7 +63,7 @@ def _effect(study: Study, name: str) -> list[str]:
     return [
         f"Its effect on {outcome(study)}: {effect_text(study, effect)}."
         for effect in study.effects
-        if effect.name == name
+        if effect.name == name and effect.fitted
     ]
 
 

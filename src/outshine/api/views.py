@@ -15,7 +15,7 @@ from outshine.results.study import MethodComparison, Study
 # What a screen shows. A pipe gets every finding, and every selected column up to PIPE_ROWS.
 SCREEN_ROWS = 20
 SCREEN_ROWS_AFTER_DRIVERS = 5
-SCREEN_ANSWER_ROWS = 30
+SCREEN_ANSWER_ROWS, PIPE_ANSWER_ROWS = 30, 100
 SCREEN_NAMES = 8
 PIPE_ROWS = 5_000
 RUNNERS_UP = 3
@@ -72,7 +72,7 @@ def _add_paragraphs(layout: Layout, paragraphs: Sequence[str]) -> None:
 
 
 def _add_answer(layout: Layout, study: Study) -> None:
-    limit = layout.width and SCREEN_ANSWER_ROWS
+    limit = SCREEN_ANSWER_ROWS if layout.width else PIPE_ANSWER_ROWS
     effects = f" (effects on {outcome(study)})" if study.effects else ""
     if drivers := tables.driver_fields(study):
         layout.heading(f"Drivers{effects}").table(drivers, limit)

@@ -60,6 +60,8 @@ def explanations(study: Study) -> dict[str, str]:
 
 def effect_text(study: Study, effect: Effect) -> str:
     """The effect's size, in the target's units, in chances or as a hazard ratio."""
+    if not effect.fitted:
+        return ""
     text = _hazard_ratio(effect) or _contrast(study, effect)
     if not effect.others_fixed:
         text += " (on its own, as others determine it)"

@@ -52,6 +52,7 @@ class Effect:
     `direction_alone` the same with nothing held fixed. `fitted` is the outcome at each of
     `positions`, which for a category number the `observed` levels, and `at_gaps` is the outcome
     where the column is missing. Under survival, both are logarithms of a relative hazard.
+    Far down a long list, an effect has only its direction.
     A column that the others all but determine is fitted without them: `others_fixed` is False.
     """
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression, Ridge
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.seeds import as_generator
@@ -14,7 +13,15 @@ from outshine.data.table import Column, Table
 from outshine.data.target import Classes, Survival
 from outshine.nulls.nuisance import nuisance_basis
 from outshine.results.effects import Contrast, Direction, Effect, HazardRatio, Observed
-from outshine.stats.cox_regression import fit_cox, kaplan_meier
+from outshine.stats.cox_regression import kaplan_meier
+from outshine.validation.additive_model import (
+    count_informative,
+    fit_terms,
+    outcome_of,
+    response_of,
+    signs_beyond,
+    weights_of,
+)
 from outshine.validation.terms import MIN_ROWS, Term, bend_where_needed, own_shares
 
 # A mean over this many rows is known to within a hundredth of a standard deviation.
@@ -24,6 +31,8 @@ MAX_TIMED_ROWS = 100_000
 # Long lists get fewer rows and straighter lines, so that a fit stays under about a second.
 MAX_CELLS = 2_000_000
 MIN_SAMPLE = 2_000
+# Nobody reads the sizes of a longer list, and its fit would take longer than the selection.
+MAX_DESCRIBED = 50
 # The customary least number of rows, or of events, for each coefficient.
 ROWS_PER_COEFFICIENT = 10
 # With fewer, one model of a whole list is mostly noise, and each column is fitted on its own.
@@ -31,9 +40,6 @@ MIN_ROWS_PER_COLUMN = 5
 # A column with less variance of its own cannot move while the others stay fixed: given the areas
 # of both floors, a house's living area would seem to lower its price.
 MIN_OWN_SHARE = 0.02
-# A tenth of one row's weight: it keeps copies and separated classes finite, and shrinks little.
-RIDGE = 0.1
-MIN_UNEXPLAINED = 1e-3
 # A curve that gives back more than this share of its climb, or of its fall, has no one direction.
 MAX_REVERSAL = 0.5
 # A rarer level is drawn, but does not set the size of a category's effect.
@@ -49,24 +55,35 @@ def describe_effects(
 
     The first `n_leads` names are the drivers' leads. They are held against each other only, so
     that a look-alike further down the list cannot blur them; and under time also against trend,
-    cycles and the target's past, as they were when they were found.
+    cycles and the target's past, as they were when they were found. Past the first 50 others, a
+    column gets only a direction.
     """
     if not names:
         return ()
     part = problem.take(columns=np.array([problem.table.position[name] for name in names]))
-    limit = min(MAX_ROWS, max(MAX_CELLS // len(names), MIN_SAMPLE))
+    n_described = min(len(names), n_leads + MAX_DESCRIBED)
+    limit = min(MAX_ROWS, max(MAX_CELLS // n_described, MIN_SAMPLE))
     effects = []
     if n_leads:
         leads, is_timed = part.take(columns=np.arange(n_leads)), part.dependence.time is not None
         leads = _beyond_time(leads) if is_timed else leads
         effects += _effects(_sampled(leads, limit, seed), 0, straight_covariates=is_timed)
-    others, sample = range(n_leads, len(names)), _sampled(part, limit, seed)
-    if _informative(sample) < MIN_ROWS_PER_COLUMN * len(names):
+    others, sample = range(n_leads, n_described), _sampled(part, limit, seed)
+    if count_informative(sample) < MIN_ROWS_PER_COLUMN * n_described:
         for j in others:
             effects += _effects(sample.take(columns=np.r_[:n_leads, j]), n_leads)
     elif others:
-        effects += _effects(sample, n_leads)
+        effects += _effects(sample.take(columns=np.arange(n_described)), n_leads)
+    if n_described < len(names):
+        rest = sample.table.take(columns=np.arange(n_described, len(names)))
+        signs = signs_beyond(sample.take(columns=np.arange(n_leads)), rest)
+        effects += map(_direction_only, rest.columns, signs)
     return tuple(effects)
+
+
+def _direction_only(column: Column, sign: float) -> Effect:
+    direction: Direction = "up" if sign > 0 else "down" if sign < 0 else "mixed"
+    return Effect(column.name, "by level" if column.kind == "category" else direction, column.kind)
 
 
 def _beyond_time(problem: Problem) -> Problem:
@@ -116,15 +133,17 @@ def _joint_effects(problem: Problem, first: int, straight_covariates: bool) -> l
         )
         for j, each in enumerate(table.columns)
     ]
-    room = min(_informative(problem) // ROWS_PER_COEFFICIENT, MAX_CELLS // table.n_rows)
-    terms = bend_where_needed(lines, _response(problem), _weights(problem), 1 + room // wanted.stop)
-    linear, coefficients, _ = _fit(problem, terms)
+    room = min(count_informative(problem) // ROWS_PER_COEFFICIENT, MAX_CELLS // table.n_rows)
+    terms = bend_where_needed(
+        lines, response_of(problem), weights_of(problem), 1 + room // wanted.stop
+    )
+    linear, coefficients, _ = fit_terms(problem, terms)
     effects = [_effect(problem, terms[j], coefficients[j], linear) for j in wanted]
     if not isinstance(target, Survival):
         return effects
     # A hazard ratio is that of the ordinary Cox model, which any other program can reproduce.
     lines = [replace(term, straight=True) for term in terms[: wanted.stop]] + terms[wanted.stop :]
-    _, slopes, covariances = _fit(problem, lines)
+    _, slopes, covariances = fit_terms(problem, lines)
     is_plain = problem.weights is None and problem.dependence.independent
     return [
         _with_hazard_ratio(effect, lines[j], slopes[j], covariances[j] if is_plain else None)
@@ -132,59 +151,8 @@ def _joint_effects(problem: Problem, first: int, straight_covariates: bool) -> l
     ]
 
 
-def _informative(problem: Problem) -> int:
-    """The rows that count: all of a quantity's, twice the rarer class, or the events."""
-    n_rows = problem.table.n_rows
-    if isinstance(problem.target, Classes):
-        return int(2 * min(n_cases := _outcome(problem).sum(), n_rows - n_cases))
-    return int(_outcome(problem).sum()) if isinstance(problem.target, Survival) else n_rows
-
-
-def _response(problem: Problem) -> Floats:
-    """Numbers that rise with the outcome, or with the hazard."""
-    if isinstance(problem.target, Survival):
-        return problem.target.working_response(_weights(problem))[:, 0]
-    return _outcome(problem)
-
-
-def _outcome(problem: Problem) -> Floats:
-    target = problem.target
-    if isinstance(target, Classes):
-        return 1.0 * (target.codes == target.positive % len(target.classes))
-    return 1.0 * target.events if isinstance(target, Survival) else target.values
-
-
-def _weights(problem: Problem) -> Floats:
-    weights = problem.weights
-    return np.ones(problem.table.n_rows) if weights is None else weights / weights.mean()
-
-
-def _fit(problem: Problem, terms: list[Term]) -> tuple[Floats, list[Floats], list[Floats]]:
-    """Each row's linear predictor, each term's coefficients and, for Cox, their covariance."""
-    bases = [term.basis(term.values) for term in terms]
-    design, ends = np.hstack(bases), np.cumsum([basis.shape[1] for basis in bases])
-    spans = list(map(slice, np.r_[0, ends], ends))
-    target, outcome, weights = problem.target, _outcome(problem), _weights(problem)
-    covariances = []
-    if isinstance(target, Survival):
-        beta, covariance = fit_cox(design, target.values, target.events, weights, RIDGE)
-        linear = design @ beta - np.average(design @ beta, weights=weights)
-        covariances = [covariance[span, span] for span in spans]
-    else:
-        logistic = LogisticRegression(C=1 / RIDGE, solver="newton-cholesky")
-        model = logistic if isinstance(target, Classes) else Ridge(RIDGE)
-        model.fit(design, outcome, sample_weight=weights)
-        if model is not logistic and len(design) > 2 * design.shape[1]:
-            # With little noise, a row says more than usual, and the same ridge would be too much.
-            unexplained = max(1 - model.score(design, outcome, weights), MIN_UNEXPLAINED)
-            model = Ridge(RIDGE * unexplained).fit(design, outcome, sample_weight=weights)
-        beta = model.coef_.ravel()
-        linear = design @ beta + model.intercept_
-    return linear, [beta[span] for span in spans], covariances
-
-
 def _effect(problem: Problem, term: Term, beta: Floats, linear: Floats) -> Effect:
-    target, weights = problem.target, _weights(problem)
+    target, weights = problem.target, weights_of(problem)
     without = linear - term.basis(term.values) @ beta
 
     def outcome_at(values: Floats) -> Floats:
@@ -203,7 +171,7 @@ def _effect(problem: Problem, term: Term, beta: Floats, linear: Floats) -> Effec
     observed = tuple(_observe(problem, term, rows, times) for rows in strata)
     knots = np.array([each.position for each in observed]) if term.is_category else term.knots
     fitted = outcome_at(knots)
-    response = _response(problem)
+    response = response_of(problem)
     alone = np.array([np.average(response[rows], weights=weights[rows]) for rows in strata])
     direction = "by level" if term.is_category else _direction(fitted)
     start, end = _extremes(fitted, observed) if term.is_category else _span(fitted, direction)
@@ -223,9 +191,9 @@ def _effect(problem: Problem, term: Term, beta: Floats, linear: Floats) -> Effec
 
 
 def _observe(problem: Problem, term: Term, rows: Indices, times: Floats) -> Observed:
-    target, values, weights = problem.target, term.values[rows], _weights(problem)[rows]
+    target, values, weights = problem.target, term.values[rows], weights_of(problem)[rows]
     label = " to ".join(dict.fromkeys(map(term.label, (values.min(), values.max()))))
-    mean = float(np.average(_outcome(problem)[rows], weights=weights))
+    mean = float(np.average(outcome_of(problem)[rows], weights=weights))
     seen = Observed(label, float(np.median(values)), len(rows), mean)
     if isinstance(target, Classes):
         return seen

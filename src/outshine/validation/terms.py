@@ -116,6 +116,8 @@ def bend_where_needed(
             () if line.is_category or line.straight else (n for n in KNOT_COUNTS if n <= most)
         ):
             curve = Term.of(line.column, line.values, n_knots)
+            if len(curve.knots) == 2:
+                continue
             basis = root * curve.basis(curve.values)
             axes, sizes, _ = np.linalg.svd(basis - fitted @ (fitted.T @ basis), full_matrices=False)
             new = axes[:, sizes > ROUNDING]

@@ -38,7 +38,8 @@ def effect(source: Any, column: str | None = None, *, ax: Axes | None = None) ->
     source : Result
         What `select` or `load` returned.
     column : str, optional
-        A driver or a column of the short list. By default the strongest.
+        A driver, or one of the first 50 other columns of the short list.
+        By default the strongest.
     ax : matplotlib.axes.Axes, optional
         Where to draw. By default a new figure.
 
@@ -56,7 +57,7 @@ def effect(source: Any, column: str | None = None, *, ax: Axes | None = None) ->
     'bmi'
     """
     study = one_study_of(source)
-    known = {each.name: each for each in study.effects}
+    known = {each.name: each for each in study.effects if each.fitted}
     if not known:
         raise InputError("This result has no effects: it has neither drivers nor a short list.")
     found = known[find_name(column, known, "effect of")] if column else study.effects[0]
@@ -71,7 +72,7 @@ def effect(source: Any, column: str | None = None, *, ax: Axes | None = None) ->
     return ax
 
 
-def _as_percent(share: float, _: int) -> str:
+def _as_percent(share: float, _: float) -> str:
     return percent(share)
 
 
