@@ -7,6 +7,11 @@ from outshine.results.molecules import Fragment
 
 WIDTH, HEIGHT = 260, 170
 HIGHLIGHT = (0.99, 0.82, 0.45)
+# RDKit repeats these on every stroke, which doubles a page of hundreds of drawings.
+_REDUNDANT = re.compile(
+    r" class='[^']*'|;(?:fill-rule:evenodd|(?:fill|stroke)-opacity:1|stroke-linecap:butt"
+    r"|stroke-linejoin:miter|font-(?:style|weight):normal|text-anchor:start)(?=[;'])"
+)
 
 
 def draw_fragment(fragment: Fragment) -> str | None:
@@ -30,10 +35,10 @@ def draw_fragment(fragment: Fragment) -> str | None:
         options = canvas.drawOptions()
         options.setHighlightColour(HIGHLIGHT)
         options.bondLineWidth = 1.5
-        options.fixedBondLength = 30
+        options.fixedBondLength = 22
         atoms = sorted({atom for match in matches for atom in match})
         draw.PrepareAndDrawMolecule(
             canvas, molecule, highlightAtoms=atoms, highlightBonds=sorted(bonds)
         )
         canvas.FinishDrawing()
-    return re.sub(r" class='[^']*'", "", canvas.GetDrawingText())
+    return _REDUNDANT.sub("", canvas.GetDrawingText())

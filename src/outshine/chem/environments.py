@@ -34,14 +34,17 @@ class Environment:
 
     def smarts(self) -> str:
         """A pattern that asks of each atom what the hash does, and no more."""
+        symbols = [""] * self.molecule.GetNumAtoms()
+        for index in self.atoms:
+            symbols[index] = self._atom_smarts(self.molecule.GetAtomWithIdx(index))
         if not self.bonds:
-            return self._atom_smarts(self.molecule.GetAtomWithIdx(self.atoms[0]))
+            return symbols[self.atoms[0]]
         return str(
             rdkit("Chem").MolFragmentToSmiles(
                 self.molecule,
                 self.atoms,
                 self.bonds,
-                atomSymbols=[self._atom_smarts(atom) for atom in self.molecule.GetAtoms()],
+                atomSymbols=symbols,
                 isomericSmiles=False,
                 allBondsExplicit=True,
                 rootedAtAtom=self.atoms[0],

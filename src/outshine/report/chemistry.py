@@ -23,8 +23,8 @@ from outshine.results.study import Study
 from outshine.spectra.preprocessing import parse_steps
 from outshine.spectra.ranges import find_bands, range_label
 
-# A drawing costs about 5 kB and 5 ms. Further bits are listed with their SMARTS alone.
-MAX_DRAWINGS = 400
+# A drawing costs about 8 kB and 2 ms. Further bits are listed with their SMARTS alone.
+MAX_DRAWINGS = 600
 BITS_IN_VIEW, ROWS_IN_VIEW, ITEMS_IN_A_LINE = 12, 15, 8
 # A table with this many of RDKit's names holds its descriptors; a lone "SPS" may be anything.
 MIN_KNOWN_NAMES = 5
@@ -51,7 +51,7 @@ def sections(study: Study) -> list[Section]:
             "fragments.html",
             study=study,
             bits=list(zip(bits, _drawings(bits), strict=True)),
-            listed=listed,
+            roles=_roles(study),
             effect=lambda bit: _effect_text(study, bit),
             outcome=lambda value: _outcome_text(study, value),
             outcome_name=_outcome_name(study),
@@ -59,19 +59,15 @@ def sections(study: Study) -> list[Section]:
         found.append(Section("fragments", "Fragments", html))
     meanings = _descriptor_meanings(study)
     if names := [name for name in _strongest_first(study) if name in meanings]:
-        html = _render("descriptors.html", names=names, meanings=meanings, listed=listed)
+        html = _render("descriptors.html", names=names, meanings=meanings, roles=_roles(study))
         found.append(Section("descriptors", "Descriptors", html))
     return found
 
 
 def column_meanings(study: Study) -> dict[str, str]:
     """One line for each descriptor and each selected bit, by the column's name."""
-    return _descriptor_meanings(study) | {
-        bit.name: f"Mostly {bit.fragments[0].label}"
-        if bit.n_fragments > 1
-        else bit.fragments[0].label
-        for bit in _bits(study)
-    }
+    fragments = {bit.name: _main_fragment(bit) for bit in _bits(study)}
+    return _descriptor_meanings(study) | fragments
 
 
 def terminal_lines(study: Study) -> list[str]:
@@ -79,7 +75,7 @@ def terminal_lines(study: Study) -> list[str]:
     lines = [_band_summary(study)] if study.spectra else []
     bits = _bits(study)
     lines += [
-        f"{bit.name} is {'mostly ' * (bit.n_fragments > 1)}{bit.fragments[0].label}, in "
+        f"{bit.name} is {_main_fragment(bit)}, in "
         f"{counted(bit.n_molecules, 'molecule')}: {_effect_text(study, bit)}."
         for bit in bits[:ITEMS_IN_A_LINE]
     ]
@@ -157,12 +153,28 @@ def _shortlisted(study: Study) -> dict[str, None]:
 
 
 def _strongest_first(study: Study) -> list[str]:
-    """The selected columns in their order, and then any others of the short list."""
-    return list(dict.fromkeys([*study.selection.selected, *_shortlisted(study)]))
+    """The short list, which starts with the drivers, and then the other selected columns."""
+    return list(dict.fromkeys([*_shortlisted(study), *study.selection.selected]))
 
 
 def _bits(study: Study) -> list[Bit]:
     return [bit for bit in (study.molecules.bits if study.molecules else ()) if bit.fragments]
+
+
+def _main_fragment(bit: Bit) -> str:
+    main = bit.fragments[0]
+    if bit.n_fragments == 1:
+        return main.label
+    return f"{'mostly' if 2 * main.n_molecules > bit.n_molecules else 'partly'} {main.label}"
+
+
+def _roles(study: Study) -> dict[str, str]:
+    """A word or two for the columns that are more, or less, than selected."""
+    drivers, selected = study.selection.drivers, set(study.selection.selected)
+    roles = {bit.name: "not selected" for bit in _bits(study) if bit.name not in selected}
+    for name in _shortlisted(study):
+        roles[name] = "short list" if name in selected else "short list only"
+    return roles | dict.fromkeys(drivers.leads if drivers else (), "driver")
 
 
 def _descriptor_meanings(study: Study) -> dict[str, str]:

@@ -17,8 +17,8 @@ from outshine.nulls.nuisance import covariate_basis
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import Selection, decisions_from
 from outshine.selectors.base import RowAwareSelector
+from outshine.selectors.interval_search import IntervalPath, search_intervals
 from outshine.selectors.safeguards import without_constants
-from outshine.spectra.interval_search import IntervalPath, search_intervals
 from outshine.spectra.ranges import range_label, true_runs, unbroken_stretches
 from outshine.spectra.recognition import presumed_spectra
 from outshine.stats.design import LinearDesign, make_design

@@ -47,7 +47,9 @@ def spectrum(source: Any, *, ax: Axes | None = None) -> Axes:
     positions, label = _axis(runs)
     if ax is None:
         ax = canvas.prepare(None, "")
-        ax.get_figure(root=True).set_size_inches(2 * canvas.WIDTH, canvas.HEIGHT)  # type: ignore[union-attr]
+        figure = ax.get_figure(root=True)
+        assert figure is not None
+        figure.set_figwidth(2 * canvas.WIDTH)
     ax = canvas.prepare(ax, label, f"Mean after {steps}" if steps else "Mean signal")
     selected, drivers = set(study.selection.selected), study.selection.drivers
     driving = {name for driver in (drivers.sets if drivers else ()) for name in driver.columns}
@@ -63,8 +65,8 @@ def spectrum(source: Any, *, ax: Axes | None = None) -> Axes:
             ax.fill_between(x, *spread, color=canvas.GREY, alpha=0.3, lw=0, rasterized=heavy)
             ax.plot(x, mean, color=canvas.INK, linewidth=1.1, rasterized=heavy)
             if (dots := _among(names, listed)).any():
-                label = _once(ax, "Short list")
-                ax.plot(x[dots], mean[dots], "o", color=canvas.BLUE, markersize=3.5, label=label)
+                key = _once(ax, "Short list")
+                ax.plot(x[dots], mean[dots], "o", color=canvas.BLUE, markersize=3.5, label=key)
     ax.set_xlim(positions[0][0], positions[-1][-1])  # wavenumbers run downward, as in the file
     return canvas.add_legend(ax)
 
