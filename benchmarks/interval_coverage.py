@@ -46,7 +46,7 @@ def is_covered(procedure, seen, new, rng):
     design = plan_scoring(seen, metric, None, None, rng)
     pairs = [(seen.take(train), seen.take(test)) for train, test in design.folds]
     *forecasts, final = (
-        procedure.forecast(train, test, procedure.select(train))
+        procedure.forecast(train, test, procedure.select_in_fold(train)[0])
         for train, test in [*pairs, (seen, new)]
     )
     low, high = design.card.estimate(forecasts).interval
