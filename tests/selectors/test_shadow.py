@@ -69,7 +69,7 @@ def test_swapping_columns_and_shadows_changes_nothing():
     source = GainAndTrendSource.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
     sample = take_columns(source.main.sample, np.tile(np.arange(12), 2))
     rounds = [
-        (source.gains(sample, seed), evidence._trends(source.main, sample))
+        (source.gains(sample, seed), evidence._trend_statistic(source.main, sample))
         for seed in range(0, 400, 2)
     ]
     trees, trends = np.transpose(rounds, (1, 0, 2))

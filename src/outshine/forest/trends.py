@@ -15,6 +15,7 @@ from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.kernel import kernel, step
 from outshine.core.parallel import stop_if_abandoned
 from outshine.forest.binning import MAX_BINS, MISSING, Codes
+from outshine.forest.lanes import LANES, broadcast, load, store
 from outshine.forest.trees import TrainingSet
 
 Terms = NDArray[np.float32]
@@ -27,6 +28,7 @@ BEND_HANDICAP = 5.0
 RELATIVE_Z = 3.5
 WIDESPREAD_Z = 1.7  # chance puts 9% of correlations beyond this many standard errors
 CELLS_PER_CALL = 2**26
+CACHED_ROWS = 4096  # their lanes fit in a second-level cache
 
 
 def sums_by_bin(codes: Codes, values: Floats) -> Floats:
@@ -54,29 +56,40 @@ def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
     for span in _spans(codes):
         _make_terms(codes[span], weights, scores[span], terms[span])
 
-    def correlations(values: Floats) -> Floats:
-        found = np.empty((len(codes), 2))
+    def correlations(vectors: list[Floats]) -> Floats:
+        """Return `[vector, column, term]`. Up to `LANES` vectors cost little more than one."""
+        values = np.zeros((len(weights), LANES), dtype=np.float32)
+        for lane, vector in enumerate(vectors):
+            values[:, lane] = weights * vector
+        found = np.zeros((len(codes), 2, LANES), dtype=np.float32)
         for span in _spans(codes):
             stop_if_abandoned()
-            _correlate(codes[span], weights * values, terms[span], found[span])
-        return found
+            _correlate(codes[span], values.ravel(), terms[span], found[span].ravel())
+        return found.transpose(2, 0, 1)[: len(vectors)].astype(np.float64)
 
     y = sample.y - np.sum(weights * sample.y)
     if not y.any():
         return np.zeros(len(codes))
     y /= np.sqrt(np.sum(weights * y**2))
     n_rows = 1 / np.sum((weights * y) ** 2)  # one over a correlation's variance under shuffles
-    with_residual = correlations(y)
+    with_residual = correlations([y])[0]
+    overlaps: dict[int, Floats] = {}
     unexplained = 1.0
     # A column is not adjusted for its relatives: of two twins, both matter.
     own, own_unexplained = with_residual.copy(), np.ones(len(codes))
     relative = min(0.5, RELATIVE_Z / math.sqrt(n_rows))
     for _ in range(min(MAX_FITTED_TERMS, int(n_rows) // 10)):
-        column, term = divmod(np.abs(with_residual).argmax(), 2)
-        slope = with_residual[column, term]
+        sizes = np.abs(with_residual).ravel()
+        best = int(sizes.argmax())
+        slope = with_residual.flat[best]
         if n_rows * slope**2 <= 2 * math.log(len(codes) + 1) * unexplained or unexplained < 1e-3:
             break
-        overlap = correlations(terms[column, term][codes[column]].astype(np.float64))
+        if best not in overlaps:  # the next strongest are likely to be wanted too
+            sizes[list(overlaps)] = -1
+            wanted = np.argsort(-sizes, kind="stable")[:LANES].tolist()
+            vectors = [terms[at // 2, at % 2][codes[at // 2]] for at in wanted]
+            overlaps.update(zip(wanted, correlations(vectors), strict=True))
+        overlap = overlaps[best]
         with_residual -= slope * overlap
         unexplained -= slope**2
         slopes, bends = np.abs(overlap).T
@@ -151,12 +164,34 @@ def _make_terms(codes: Codes, weights: Floats, scores: Floats, terms: Terms) -> 
 
 
 @kernel
-def _correlate(codes: Codes, values: Floats, terms: Terms, found: Floats) -> None:
-    sums = np.empty(4 * MAX_BINS)
-    for j in range(len(codes)):
-        _sum_by_bin(codes[j], values, sums)
-        slope, bend = 0.0, 0.0
-        for code in range(terms.shape[2]):
-            slope += sums[code] * terms[j, 0, code]
-            bend += sums[code] * terms[j, 1, code]
-        found[j, 0], found[j, 1] = slope, bend
+def _correlate(codes: Codes, values: Terms, terms: Terms, found: Terms) -> None:
+    """Add to `found`, flat `[column, term, lane]`, the products with `values`, `[row, lane]`."""
+    sums, zeros = np.empty(4 * MAX_BINS * LANES, np.float32), broadcast(np.float32(0))
+    for start in range(0, codes.shape[1], CACHED_ROWS):
+        for j in range(len(codes)):
+            for code in range(terms.shape[2]):
+                for part in range(4):
+                    store(sums, (4 * code + part) * LANES, zeros)
+            _add_lanes(codes[j, start : start + CACHED_ROWS], values[start * LANES :], sums)
+            slope, bend = load(found, 2 * j * LANES), load(found, (2 * j + 1) * LANES)
+            for code in range(terms.shape[2]):
+                total = zeros
+                for part in range(4):
+                    total = total + load(sums, (4 * code + part) * LANES)
+                slope = slope + total * broadcast(terms[j, 0, code])
+                bend = bend + total * broadcast(terms[j, 1, code])
+            store(found, 2 * j * LANES, slope)
+            store(found, (2 * j + 1) * LANES, bend)
+
+
+@step
+def _add_lanes(codes: Codes, values: Terms, sums: Terms) -> None:
+    """Add each row's lanes to its bin, in four partial sums as `_sum_by_bin` does."""
+    whole = len(codes) // 4 * 4
+    for i in range(0, whole, 4):
+        for part in range(4):
+            at = (4 * np.intp(codes[np.uintp(i + part)]) + part) * LANES
+            store(sums, at, load(sums, at) + load(values, (i + part) * LANES))
+    for i in range(whole, len(codes)):
+        at = 4 * np.intp(codes[i]) * LANES
+        store(sums, at, load(sums, at) + load(values, i * LANES))

@@ -24,8 +24,8 @@ from outshine.nulls.views import View, without_nuisance
 class BinnedView:
     """`sample` has a column for each term, and `scores` holds the value of each of its bins.
 
-    `owners`, `priors` and `design_effects` have an entry for each term. `free_share` is the share
-    of the rows' dimensions that shuffles move in. A sample of rows keeps some of all `strata`.
+    `owners`, `priors` and `design_effects` have an entry for each term. A sample of rows keeps
+    some of all `strata`.
     """
 
     sample: TrainingSet
@@ -37,7 +37,6 @@ class BinnedView:
     design_effects: Floats
     groups: Indices | None
     strata: Indices | None = None
-    free_share: float = 1.0
 
     @classmethod
     def of_problem(cls, problem: Problem, n_jobs: int | None) -> "BinnedView":
@@ -76,10 +75,6 @@ class BinnedView:
         bins = Bins(np.empty(0), n_bins, np.zeros(len(codes), dtype=bool), {})
         shuffler = view.shuffler
         bare = Problem(problem.table, view.target, view.weights, shuffler.dependence)
-        groups, free_share = view.groups, 1.0
-        if view.is_within and view.strata is not None:
-            groups, counted = view.strata, view.last_fit.counted
-            free_share -= len(np.unique(groups[counted])) / counted.sum()
         return cls(
             make_training_set(bare, bins, codes),
             replace(Shuffler.of(codes, shuffler.dependence), strata=view.strata),
@@ -88,8 +83,7 @@ class BinnedView:
             owners,
             priors,
             settle_design_effects(effects),
-            groups,
-            free_share=free_share,
+            view.strata if view.is_within else view.groups,
         )
 
     def pool(self, statistics: Floats) -> Floats:

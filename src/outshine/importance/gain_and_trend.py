@@ -38,8 +38,8 @@ GAIN_FLOOR = 0.3
 class GainAndTrendSource:
     """A binned table, from which rounds are drawn. Its "columns" are the problem's families.
 
-    Trees and trends are measured in the `main` view. The `further` views, between and within
-    groups, add up their trends to a third statistic.
+    Trees and trends are measured in the `main` view. Each of the `further` views, such as
+    between groups and within them, adds its trends as one more statistic.
     """
 
     main: BinnedView
@@ -64,12 +64,9 @@ class GainAndTrendSource:
         rng, main = np.random.default_rng(seed), self.main
         sample = _shadowed(main, plan, rng)
         gains = main.pool(self.gains(sample, draw_seed(rng)))
-        trends = [main.pool(_trends(main, sample))]
-        if self.further:
-            parts = [view.pool(_trends(view, _shadowed(view, plan, rng))) for view in self.further]
-            trends.append(np.sum(parts, axis=0))
-        scaled = np.log(GAIN_FLOOR + np.array(trends)) if sample.n_classes > 2 else np.sqrt(trends)
-        return as_round(np.array([np.log(GAIN_FLOOR + gains), *scaled]), len(gains) // 2)
+        statistics = [np.log(GAIN_FLOOR + gains), _trend_statistic(main, sample)]
+        statistics += [_trend_statistic(view, _shadowed(view, plan, rng)) for view in self.further]
+        return as_round(np.array(statistics), len(gains) // 2)
 
     def pvalue_bounds(self) -> Floats:
         views = (self.main, *self.further)
@@ -105,14 +102,15 @@ def _shadowed(view: BinnedView, plan: Plan, rng: np.random.Generator) -> Trainin
     return sample._replace(units=np.zeros(len(rows), np.intp))  # every tree takes every row
 
 
-def _trends(view: BinnedView, sample: TrainingSet) -> Floats:
-    """Each column's strength on its own, as a chi-squared."""
+def _trend_statistic(view: BinnedView, sample: TrainingSet) -> Floats:
+    """Each family's strength on its own."""
     if sample.n_classes <= 2:
-        return view.free_share * trend_strengths(sample, np.tile(view.scores, (2, 1))) ** 2
+        strengths = trend_strengths(sample, np.tile(view.scores, (2, 1)))
+        return np.sqrt(view.pool(strengths**2))
     # Many classes have no order to follow, so one stump tries every column instead.
     tally = np.zeros((len(sample.codes), 2))
     grow_trees(sample, Settings(len(tally), 0, max_depth=1), np.zeros(1, np.uint64), tally)
-    return _mean_gain(tally)
+    return np.log(GAIN_FLOOR + view.pool(_mean_gain(tally)))
 
 
 def _mean_gain(tally: Floats) -> Floats:

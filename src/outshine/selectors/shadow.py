@@ -128,8 +128,10 @@ class ShadowSelector(RowAwareSelector):
         self.n_rounds_ = self.n_rounds or shadow_test.default_rounds(level, family_of.max() + 1)
         findings = _warn_if_out_of_reach(self.n_rounds_, level)
 
-        scores, bounds, self.importances_, source = self._measure(problem)
-        found = shadow_test.significance(scores, bounds)
+        aligned, bounds, self.importances_, source = self._measure(problem)
+        found = shadow_test.significance(aligned, bounds)
+        handicaps = shadow_test.learn_handicaps(aligned) if self.fwer is None else None
+        scores = shadow_test.strongest(aligned, handicaps)
         self.scores_ = scores.real[family_of]
         self.pvalues_, self.qvalues_, self.fwer_pvalues_ = (values[family_of] for values in found)
         adjusted = self.qvalues_ if self.fwer is None else self.fwer_pvalues_
@@ -184,7 +186,7 @@ class ShadowSelector(RowAwareSelector):
         if not source.signed:
             real, shadow = shadow_test.log_importances(real, shadow)
         scores = [shadow_test.standardise(real[:, k], shadow[:, k]) for k in range(real.shape[1])]
-        return shadow_test.combine(scores), bounds, importances, source.description
+        return shadow_test.align(scores), bounds, importances, source.description
 
     def _source(self, problem: Problem) -> RoundSource:
         if self.estimator is None and self.importance == "gain":

@@ -16,6 +16,9 @@ TAIL = 0.05
 # The bounds are held to this share of the level. They are ten times too high even for normal
 # columns, so they add at most a twentieth of the level to the error rate.
 BOUND_SHARE = 0.5
+# A statistic is favoured once it finds about this many more columns than another does. The
+# others keep at least this share of its weight.
+PRIOR_FINDINGS, LEAST_SHARE = 10, 0.1
 # Scores this close are a tie, and a tie counts against the column.
 TIE = 1e-9
 
@@ -71,11 +74,8 @@ def standardise(real: Floats, shadow: Floats) -> Scores:
     return Scores(np.mean((real - centres) / spreads, axis=0), (shadow - centres) / spreads)
 
 
-def combine(statistics: list[Scores]) -> Scores:
-    """Keep each column's strongest statistic, once the shadows' upper tails are aligned.
-
-    On the common scale, a score of s is reached by about exp(-s) of one statistic's shadows.
-    """
+def align(statistics: list[Scores]) -> Scores:
+    """Stack the statistics on one scale, where about exp(-s) of each one's shadows reach s."""
     reals, shadows = [], []
     for real, shadow in statistics:
         start = np.quantile(shadow, 1 - TAIL)
@@ -83,23 +83,41 @@ def combine(statistics: list[Scores]) -> Scores:
         scale = max(excess, shadow.std() / 10) or 1.0
         reals.append((real - start) / scale - math.log(TAIL))
         shadows.append((shadow - start) / scale - math.log(TAIL))
-    return Scores(np.max(reals, axis=0), np.max(shadows, axis=0))
+    return Scores(np.array(reals), np.array(shadows))
 
 
-def significance(scores: Scores, bounds: Floats | None = None) -> Significance:
+def strongest(aligned: Scores, handicaps: Floats | None = None) -> Scores:
+    """Keep each column's strongest statistic."""
+    less = np.zeros((len(aligned.real), 1)) if handicaps is None else handicaps[:, None]
+    return Scores(
+        np.max(aligned.real - less, axis=0), np.max(aligned.shadow - less[:, None], axis=0)
+    )
+
+
+def learn_handicaps(aligned: Scores) -> Floats:
+    """Favour the statistics by which many columns stand out, since each one tried costs power."""
+    counts = np.sum(aligned.real > -math.log(TAIL / 5), axis=1)
+    by_chance = np.sum(aligned.shadow > -math.log(TAIL / 5), axis=2).max(axis=1)
+    shares = (PRIOR_FINDINGS + np.maximum(0, counts - by_chance)) ** 2.0
+    return -np.log(np.maximum(shares / shares.max(), LEAST_SHARE))
+
+
+def significance(aligned: Scores, bounds: Floats | None = None) -> Significance:
     """Rank each column among all the shadows, and among each round's best.
 
     Strongly correlated columns make the pool far less telling than its size suggests. So no
     q-value is below the best column's family-wise p-value, and a table of pure noise yields a
-    selection no more often than the level, however its columns are related.
+    selection no more often than the level, however its columns are related. That comparison
+    treats all statistics alike, and so learns nothing from the columns.
 
     `bounds` on the p-values, from elsewhere, take strong columns below that floor.
     """
+    even, scores = strongest(aligned), strongest(aligned, learn_handicaps(aligned))
     above = _count_above(scores.real, scores.shadow.ravel())
     # The count is itself an estimate, from few rounds: one standard error is added for safety.
     pvalues = np.minimum((1 + above + np.sqrt(above)) / (1 + scores.shadow.size), 1)
-    round_best = scores.shadow.max(axis=1)
-    fwer_pvalues = (1 + _count_above(scores.real, round_best)) / (1 + len(round_best))
+    round_best = even.shadow.max(axis=1)
+    fwer_pvalues = (1 + _count_above(even.real, round_best)) / (1 + len(round_best))
     qvalues = np.maximum(false_discovery_control(pvalues), fwer_pvalues.min())
     if bounds is None:
         return Significance(pvalues, qvalues, fwer_pvalues)
