@@ -93,6 +93,13 @@ def digits(rng):
     return np.hstack([X[rows], rng.normal(size=(50, 1000))]), y[rows], 64
 
 
+def arrays(rng):
+    """Every gene follows its array's brightness a little; fifteen also follow the class."""
+    y = np.arange(100) % 2
+    X = rng.normal(size=(100, 300)) + rng.normal(size=(100, 1)) * rng.uniform(0.2, 0.8, 300)
+    return X + 1.2 * np.outer(y, np.arange(300) < 15), y, 15
+
+
 def spectra_noise(rng):
     """Neighbouring columns are almost equal, and the target is unrelated."""
     channels = np.arange(150)
@@ -109,4 +116,4 @@ def rare_bits_noise(rng):
 
 
 NOISE = [noise, mixed_noise, spectra_noise, rare_bits_noise]
-SCENARIOS = [*NOISE, friedman, linear, omics, bits, xor, hypercube, cancer, digits]
+SCENARIOS = [*NOISE, friedman, linear, omics, arrays, bits, xor, hypercube, cancer, digits]

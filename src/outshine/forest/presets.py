@@ -18,6 +18,10 @@ MAX_ROWS_PER_TREE = 25_000
 SHALLOW_DEPTH = 7
 # The shadow test's later trees split on this many of the strongest columns so far.
 N_FAVOURITES = 12
+FOCUSED_SHARE = 0.4
+COLUMNS_PER_RIVAL = 48
+CHEAP_WORK = 1_500_000
+ROWS_PER_CLASS = 3
 
 
 def default_settings(sample: TrainingSet) -> Settings:
@@ -115,14 +119,14 @@ def shadow_test_stages(sample: TrainingSet, n_trees: int) -> list[tuple[Settings
     n_columns, n_rows = sample.codes.shape
     min_rows = max(2, min(30, n_rows // 4), min(200, n_rows // 32))
     if sample.n_classes > 2:
-        min_rows = max(min_rows, min(3 * sample.n_classes, n_rows // 2))
+        min_rows = max(min_rows, min(ROWS_PER_CLASS * sample.n_classes, n_rows // 2))
     shape = Settings(_whole_lanes(n_columns, 1), 0, SHALLOW_DEPTH, min_rows, random_cuts=True)
     # Among many columns a blind split is nearly always wasted, so there it gets a few rivals.
-    exploring = shape._replace(n_rivals=max(1, n_columns // 48))
+    exploring = shape._replace(n_rivals=max(1, n_columns // COLUMNS_PER_RIVAL))
     focused = shape._replace(
         n_candidates=_whole_lanes(n_columns, 2), n_rivals=2, n_favourites=N_FAVOURITES
     )
-    n_focused = n_trees // 5
+    n_focused = int(FOCUSED_SHARE / 2 * n_trees + 1e-9)
     return [(exploring, n_trees - 2 * n_focused), (focused, n_focused), (focused, n_focused)]
 
 
@@ -135,7 +139,7 @@ def shadow_test_tree_count(n_rows: int, n_columns: int, n_classes: int) -> int:
     n_columns *= 2
     needed = min(6, max(2, 6_000 / n_rows), max(3, 24_000 / n_columns))
     work = n_columns * n_rows * max(1, n_classes - 1)
-    visits = max(needed, min(60, 1_500_000 / work))
+    visits = max(needed, min(60, CHEAP_WORK / work))
     mean_candidates = 0.6 * _whole_lanes(n_columns, 1) + 0.4 * _whole_lanes(n_columns, 2)
     return max(20, math.ceil(visits * n_columns / mean_candidates))
 

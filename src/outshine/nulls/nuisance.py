@@ -14,7 +14,7 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
 from outshine.data.encoding import z_scores
 from outshine.data.problem import Problem
-from outshine.data.target import Quantity
+from outshine.data.target import Quantity, Survival
 from outshine.nulls.projection import (
     Means,
     Projection,
@@ -126,7 +126,13 @@ def _covariate_terms(problem: Problem) -> Floats:
     table, n_rows = problem.covariates, problem.table.n_rows
     if table is None or not table.n_columns:
         return np.empty((n_rows, 0))
-    n_terms = min(_curve_terms(n_rows), max(1, n_rows // (8 * table.n_columns)))
+    # Events, or the rows outside the commonest class, limit what can be fitted.
+    strata, target = problem.target.strata, problem.target
+    scarce = n_rows if strata is None else n_rows - np.bincount(strata).max()
+    n_telling = min(
+        n_rows, 2 * int(target.events.sum() if isinstance(target, Survival) else scarce)
+    )
+    n_terms = min(_curve_terms(n_rows), max(1, n_telling // (8 * table.n_columns)))
     parts, slopes = [], []
     for j, values in enumerate(table.read().T):
         gaps = np.isnan(values)
@@ -143,7 +149,7 @@ def _covariate_terms(problem: Problem) -> Floats:
             parts.append(np.column_stack([_curve(filled, n_terms), gaps]))
         is_wide = table.categorical[j] and levels.max() > 1
         slopes.append(parts[-1] if is_wide else np.nan_to_num(z_scores(values[:, None])))
-    room = min(n_rows // ROWS_PER_SPARE_TERM, 4 * MAX_CURVE_TERMS)
+    room = min(n_telling // ROWS_PER_SPARE_TERM, 4 * MAX_CURVE_TERMS)
     for first, second in sorted(combinations(slopes, 2), key=lambda two: two[0].size * two[1].size):
         if (room := room - first.shape[1] * second.shape[1]) >= 0:
             parts.append((first[:, :, None] * second[:, None, :]).reshape(n_rows, -1))

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Mask
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import check_choice, check_count, check_number
 from outshine.core.findings import Finding
 from outshine.core.parallel import run_tasks
@@ -28,6 +29,8 @@ from outshine.stats import shadow_test
 from outshine.stats.shadow_test import Scores
 
 HYPOTHESIS = "carries no information about the target, alone or together with other columns"
+# From this many cells on, the test stops after half of its rounds if every decision is clear.
+LARGE_TABLE = 10_000_000
 
 _importances_are_read = ContextVar("importances_are_read", default=True)
 
@@ -55,7 +58,8 @@ class ShadowSelector(RowAwareSelector):
     n_trees : int, optional
         Trees per round. By default it follows from the table's shape.
     n_rounds : int, optional
-        By default 20, or more for a narrow table or a low level.
+        By default 20, or more for a narrow table or a low level. A large table stops at half of
+        them if every decision is clear.
     time : str, int or bool, optional
         The column that orders the rows in time; True if they are in time order; False if they
         are no time series. By default a date column is used when the target follows it. A column,
@@ -168,25 +172,27 @@ class ShadowSelector(RowAwareSelector):
 
     def _measure(self, problem: Problem) -> tuple[Scores, Floats | None, Floats, str]:
         """Return each family's scores and bound, each column's importance, and their source."""
-        rng = as_generator(self.random_state)
-        seeds = draw_seeds(rng, self.n_rounds_)
-        source = self._source(problem)
-        rounds = run_tasks(_draw_round, source, seeds, self.n_jobs, "Rounds")
-        real, shadow = np.moveaxis(np.array(rounds), 1, 0)
-        if isinstance(source, GainAndTrendSource):
-            self.n_trees_, bounds = source.n_trees, source.pvalue_bounds()
-            importances = np.zeros(problem.table.n_columns)
-            if _importances_are_read.get():
-                importances = source.gain_importance(draw_seed(rng), self.n_jobs)
-        else:
-            importances, bounds, family_of = real.mean(axis=0), None, problem.family_of
-            real, shadow = (
-                np.array([[np.bincount(family_of, row)] for row in half]) for half in (real, shadow)
-            )
-        if not source.signed:
-            real, shadow = shadow_test.log_importances(real, shadow)
-        scores = [shadow_test.standardise(real[:, k], shadow[:, k]) for k in range(real.shape[1])]
-        return shadow_test.align(scores), bounds, importances, source.description
+        rng, table = as_generator(self.random_state), problem.table
+        seeds, source = draw_seeds(rng, self.n_rounds_), self._source(problem)
+        default = source if isinstance(source, GainAndTrendSource) else None
+        bounds = default.pvalue_bounds() if default else None
+        first_look = len(seeds)
+        if not (self.n_rounds or self.fwer) and table.n_rows * table.n_columns >= LARGE_TABLE:
+            first_look = max(len(seeds) // 2, shadow_test.rounds_needed(self.fdr))
+        rounds: list[Round] = []
+        for batch in filter(None, (seeds[:first_look], seeds[first_look:])):
+            rounds += run_tasks(_draw_round, source, batch, self.n_jobs, "Rounds")
+            aligned = _aligned(rounds, source.signed, problem.family_of)
+            if len(rounds) < len(seeds) and shadow_test.is_settled(aligned, bounds, self.fdr):
+                break
+        self.n_rounds_ = len(rounds)
+
+        if default is None:
+            return aligned, None, np.mean([real for real, _ in rounds], axis=0), source.description
+        self.n_trees_, importances = default.n_trees, np.zeros(table.n_columns)
+        if _importances_are_read.get():
+            importances = default.gain_importance(draw_seed(rng), self.n_jobs)
+        return aligned, bounds, importances, source.description
 
     def _source(self, problem: Problem) -> RoundSource:
         if self.estimator is None and self.importance == "gain":
@@ -248,6 +254,15 @@ def _guarantee(problem: Problem, is_fdr: bool, level: float) -> Guarantee:
         return Guarantee("fdr", level, hypothesis=hypothesis, procedure=procedure)
     procedure = "comparison with the strongest shadow of each round"
     return Guarantee("fwer", level, hypothesis=hypothesis, procedure=procedure)
+
+
+def _aligned(rounds: list[Round], signed: bool, family_of: Indices) -> Scores:
+    halves = np.moveaxis(np.array(rounds), 1, 0)
+    if halves.ndim == 3:  # a model's one importance, by column
+        halves = np.apply_along_axis(partial(np.bincount, family_of), 2, halves)[:, :, None]
+    real, shadow = halves if signed else shadow_test.log_importances(*halves)
+    statistics = [shadow_test.standardise(real[:, k], shadow[:, k]) for k in range(real.shape[1])]
+    return shadow_test.align(statistics)
 
 
 def _draw_round(source: RoundSource, seed: int) -> Round:

@@ -12,7 +12,15 @@ from scipy.stats import false_discovery_control
 from outshine.core.arrays import Floats, Indices
 
 MIN_ROUNDS = 20
+# A narrow table gets rounds enough for this many shadows, up to a limit.
+MIN_SHADOWS, MAX_ROUNDS = 400, 60
 TAIL = 0.05
+VARIANCE_FLOOR = 0.1
+MAX_PULL = 2.0
+SAFETY = 1.0
+# Rounds may stop early if each kept column's score is this far above every shadow's, which about
+# one noise table in a hundred reaches, and no other is within this factor of the level.
+CLEAR_LEAD, CLEAR_MISS = 3.0, 1.5
 # The bounds are held to this share of the level. They are ten times too high even for normal
 # columns, so they add at most a twentieth of the level to the error rate.
 BOUND_SHARE = 0.5
@@ -43,7 +51,9 @@ def rounds_needed(level: float) -> int:
 
 def default_rounds(level: float, n_columns: int) -> int:
     """A narrow table gets more rounds, as each adds few shadows to the pool."""
-    return max(MIN_ROUNDS, rounds_needed(level), min(60, math.ceil(400 / n_columns)))
+    return max(
+        MIN_ROUNDS, rounds_needed(level), min(MAX_ROUNDS, math.ceil(MIN_SHADOWS / n_columns))
+    )
 
 
 def log_importances(real: Floats, shadow: Floats) -> tuple[Floats, Floats]:
@@ -64,7 +74,7 @@ def standardise(real: Floats, shadow: Floats) -> Scores:
     typical = variances.mean()
     if typical <= TIE**2 * np.mean(shadow**2):
         return Scores(real.mean(axis=0) - shadow[0], np.zeros_like(shadow))
-    variances += typical / 10
+    variances += VARIANCE_FLOOR * typical
     centres, spreads = means, np.sqrt(variances)
     live = np.ptp(shadow, axis=0) > 0  # a shadow that never varies says nothing about the others
     centres[:, live] = _moderate(means[:, live], spreads[:, live] / math.sqrt(n_rounds - 1))
@@ -115,7 +125,7 @@ def significance(aligned: Scores, bounds: Floats | None = None) -> Significance:
     even, scores = strongest(aligned), strongest(aligned, learn_handicaps(aligned))
     above = _count_above(scores.real, scores.shadow.ravel())
     # The count is itself an estimate, from few rounds: one standard error is added for safety.
-    pvalues = np.minimum((1 + above + np.sqrt(above)) / (1 + scores.shadow.size), 1)
+    pvalues = np.minimum((1 + above + SAFETY * np.sqrt(above)) / (1 + scores.shadow.size), 1)
     round_best = even.shadow.max(axis=1)
     fwer_pvalues = (1 + _count_above(even.real, round_best)) / (1 + len(round_best))
     qvalues = np.maximum(false_discovery_control(pvalues), fwer_pvalues.min())
@@ -127,6 +137,16 @@ def significance(aligned: Scores, bounds: Floats | None = None) -> Significance:
         np.minimum(qvalues, false_discovery_control(bounds)),
         np.minimum(fwer_pvalues, len(bounds) * bounds),
     )
+
+
+def is_settled(aligned: Scores, bounds: Floats | None, level: float) -> bool:
+    """Whether more rounds could hardly change a decision at this false discovery rate."""
+    scores = strongest(aligned)
+    clear = scores.real >= scores.shadow.max() + CLEAR_LEAD
+    if bounds is not None:
+        clear |= false_discovery_control(np.minimum(1, bounds / BOUND_SHARE)) <= level
+    qvalues = significance(aligned, bounds).qvalues
+    return bool(np.all(np.where(clear, qvalues <= level, qvalues > CLEAR_MISS * level)))
 
 
 def _other_rounds(shadow: Floats) -> tuple[Floats, Floats]:
@@ -152,4 +172,4 @@ def _moderate(estimates: Floats, errors: Floats) -> Floats:
     common = estimates.mean()
     noise = np.mean(np.square(errors))
     pull = noise / max(estimates.var(), noise)
-    return estimates - np.clip(pull * (estimates - common), -2 * errors, 2 * errors)
+    return estimates - np.clip(pull * (estimates - common), -MAX_PULL * errors, MAX_PULL * errors)
