@@ -19,7 +19,8 @@ from outshine.report.page import (
     render_page,
     render_summary,
 )
-from outshine.report.wording import methods_paragraph, verdict
+from outshine.report.paper import methods_paragraph
+from outshine.report.wording import verdict
 
 NAMES = "#listing td.name"
 

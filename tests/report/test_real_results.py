@@ -7,13 +7,10 @@ import pytest
 import outshine
 from outshine import plots
 from outshine.core.errors import InputError
-from outshine.io.stored import read_study, to_json
-from outshine.prepare.options import TableOptions
-from outshine.prepare.prepare import prepare
+from outshine.report.gallery import evidence_pictures
 from outshine.report.page import render_page
-from outshine.report.wording import methods_paragraph
+from outshine.report.paper import methods_paragraph
 from outshine.results.columns import column_frame
-from outshine.study.select import run_study
 
 
 @pytest.fixture(scope="module")
@@ -32,15 +29,15 @@ def table():
         ("adjusted", [plots.negative_rates]),
         ("univariate", [plots.kept_by_level]),
         ("vip", [plots.vip_spectrum]),
-        ("correlation", []),
         ("mutual-information", []),
+        ("mrmr", []),
         ("rfe", []),
         ("lasso", []),
         ("stability", []),
     ],
 )
 def test_every_method_has_its_plots_and_words(table, method, own_plots):
-    study = run_study(prepare(table, "y", TableOptions()), method, quick=True, n_jobs=1)
+    study = outshine.select(table, "y", method=method, quick=True, n_jobs=1).study
     for plot in (plots.ranking, plots.funnel, *own_plots):
         assert plot(study).has_data()
     assert "signal" in [label.get_text() for label in plots.importances(study).get_yticklabels()]
@@ -48,11 +45,17 @@ def test_every_method_has_its_plots_and_words(table, method, own_plots):
     assert set(column_frame(study).index) == set(table) - {"y"}
 
 
+def test_a_filter_that_measured_nothing_has_no_empty_pictures(table):
+    result = outshine.select(table, "y", method="correlation", quick=True, n_jobs=1)
+    assert [picture.title for picture in evidence_pictures(result.study)] == ["Step by step"]
+
+
 def test_a_stored_result_gives_the_same_page(table, tmp_path):
-    study = run_study(prepare(table, "y", TableOptions(keep=("a",))), n_jobs=1)
-    path = tmp_path / "selection.json"
-    path.write_text(to_json(study), encoding="utf-8")
-    same = render_page(read_study(path)) == render_page(study)
+    result = outshine.select(table, "y", keep=["a"], cv=2, n_jobs=1)
+    result.save(tmp_path)
+    same = render_page(outshine.load(tmp_path).study) == (tmp_path / "report.html").read_text(
+        "utf-8"
+    )
     assert same  # a diff of two pages would take minutes
 
 

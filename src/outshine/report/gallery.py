@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from io import BytesIO
 from typing import NamedTuple
 
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -71,6 +72,8 @@ class Picture(NamedTuple):
 
 
 def evidence_pictures(study: Study) -> list[Picture]:
+    if all(np.isnan(values).all() for values in study.selection.evidence.values()):
+        return named_pictures(study, "funnel")
     names = [*last_run(study).plots, *["funnel"] * (len(study.steps) > 1)]
     if len(study.selection.names) <= NAMED_COLUMNS and {"importances", "ranking"} <= set(names):
         names.remove("ranking")

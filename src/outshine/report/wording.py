@@ -17,13 +17,10 @@ from outshine.report.labels import (
     subject,
     was,
 )
-from outshine.report.paper import methods_paragraph
 from outshine.report.promises import promise_in_verdict
 from outshine.results.columns import ACCOUNTED_FOR, fates, listed_names
 from outshine.results.selection import FORCED, TENTATIVE, UNPROVEN, Selection
 from outshine.results.study import Study
-
-__all__ = ["Verdict", "methods_paragraph", "verdict"]
 
 MAX_LISTED = 30
 

@@ -241,7 +241,7 @@ def agreement(source: Any, *, ax: Axes | None = None) -> Axes:
     >>> import outshine
     >>> from sklearn.datasets import load_diabetes
     >>> table = load_diabetes(as_frame=True).frame
-    >>> result = outshine.compare(table, "target", ["lasso", "vip"], model="linear")
+    >>> result = outshine.compare(table, "target", methods=["lasso", "vip"], model="linear")
     >>> outshine.plots.agreement(result).get_xlabel()
     'Columns in common'
     """

@@ -39,7 +39,7 @@ def history(source: Any, *, ax: Axes | None = None) -> Axes:
     >>> import outshine
     >>> from sklearn.datasets import load_diabetes
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
-    >>> selector = outshine.BorutaSelector(max_iter=5, calibrate=False, random_state=0).fit(X, y)
+    >>> selector = outshine.BorutaSelector(calibrate=False, random_state=0).fit(X, y)
     >>> outshine.plots.history(selector).get_xlabel()
     'Round'
     """
