@@ -13,6 +13,7 @@ from outshine.core.parallel import count_threads, map_threads
 from outshine.data.encoding import Scaler
 from outshine.data.problem import Problem
 from outshine.data.ranks import average_ranks
+from outshine.drivers.groups import Groups
 from outshine.nulls.nuisance import recent_past
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -39,7 +40,7 @@ class Columns:
     n_levels: Indices
     n_values: Indices
     unit: Indices
-    groups: Indices | None
+    groups: Groups | None
     past: Callable[[Singles], Singles] | None
 
     @property
@@ -63,7 +64,7 @@ def read_columns(problem: Problem, n_jobs: int | None) -> Columns:
         np.zeros(table.n_columns, np.intp),
         np.empty(table.n_columns, np.intp),
         problem.family_of,
-        problem.dependence.groups,
+        Groups.of(problem.dependence.groups),
         partial(_past, problem) if is_series else None,
     )
 

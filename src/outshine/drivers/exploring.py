@@ -1,7 +1,7 @@
 """Draws models from the posterior, in rounds that each refit the likelihood and renew the terms."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,12 +10,12 @@ from outshine.core.parallel import map_threads
 from outshine.core.seeds import draw_seeds
 from outshine.drivers.background import background_shapes, with_background
 from outshine.drivers.chains import Chain, Sampler, pose_posterior
-from outshine.drivers.columns import Columns
+from outshine.drivers.columns import Columns, Singles
 from outshine.drivers.likelihood import Expansion, Likelihood
 from outshine.drivers.prior import Prior, misfit_cost
 from outshine.drivers.rounds import Draws, Round, pooled
 from outshine.drivers.screening import screen
-from outshine.drivers.terms import Terms, distinct, main_terms
+from outshine.drivers.terms import Form, Terms, distinct, main_terms
 from outshine.drivers.working import fitted_effects, make_design
 
 
@@ -23,19 +23,21 @@ from outshine.drivers.working import fitted_effects, make_design
 class Effort:
     """A search has up to `n_pilots` rounds of one short chain, and then the round that counts.
 
-    Each round offers `n_features` new features. `steps` is for each chain and term in the model.
-    Where the posterior is rugged, `n_searches` independent searches share the chains.
+    Each round offers `n_lines` lines and `n_features` other features anew. `steps` is for each
+    chain and term in the model. Where the posterior is rugged, `n_searches` independent searches
+    share the chains.
     """
 
     most_rows: int
     n_pilots: int
+    n_lines: int
     n_features: int
     n_chains: int
     steps: int
     n_searches: int
 
 
-FULL, IN_FOLD = Effort(20_000, 5, 700, 6, 500, 3), Effort(4000, 2, 400, 2, 150, 1)
+FULL, IN_FOLD = Effort(20_000, 5, 500, 450, 6, 500, 3), Effort(4000, 2, 200, 250, 2, 150, 1)
 PILOT_STEPS, SPARE_TERMS, PILOTS_IF_RUGGED = 150, 8, 3
 # A term with the first chance is offered again, and one with the second is part of the refit.
 KEPT_CHANCE, FITTED_CHANCE = 0.005, 0.15
@@ -76,7 +78,10 @@ class Explorer:
         )
         self.mains = main_terms(columns)
         self.prior = Prior.of(columns, self.mains)
-        self.shapes = background_shapes(columns)
+
+    @cached_property
+    def shapes(self) -> Singles:
+        return background_shapes(self.columns)
 
     def draw(self, rng: np.random.Generator) -> Draws:
         """Search once; and more often if the outcome may depend on the path that a search takes.
@@ -85,9 +90,10 @@ class Explorer:
         of one search would then agree with each other, on the terms that it happened to find.
         """
         nothing = Round(self.mains[:0], np.ones(1), [Chain(np.full((1, 1, 2), -1), np.zeros(1))])
-        start = self._pose(self.likelihood.start(), nothing)
+        start = self._pose(self.likelihood.start, nothing)
         if start is None:
-            return Draws(np.empty(0, np.intp), np.empty((1, 0), bool), np.empty(0))
+            none = np.empty(0, np.intp)
+            return Draws(none, np.empty((1, 0), bool), none.reshape(0, 2), np.empty(0))
         first, *others = draw_seeds(rng, self.effort.n_searches)
         stages = [self._search(start, first)]
         if stages[0].is_rugged or not stages[0].has_settled:
@@ -114,9 +120,10 @@ class Explorer:
             pilot = stage.sampler.run(PILOT_HEATS, n_steps, n_steps, pilot_seed)
             gain = pilot.log_posteriors.max() - stage.sampler.first_log_posterior()
             last = _round(stage, [pilot])
-            stage = self._pose(self._refit(stage.expansion, last), last) or stage
             if gain < SETTLED:
-                return replace(stage, has_settled=True)
+                sampler = Sampler.of(stage.sampler.posterior, last.chances, last.best)
+                return replace(stage, sampler=sampler, has_settled=True)
+            stage = self._pose(self._refit(stage.expansion, last), last) or stage
             if stage.is_rugged and count >= PILOTS_IF_RUGGED:
                 break
         return stage
@@ -137,19 +144,12 @@ class Explorer:
         columns, working, (best, best_rungs) = self.columns, expansion.working, last.best.T
         model = make_design(columns, last.terms[best], working)
         effects = fitted_effects(model, last.ladder[best_rungs[model.positions]], working)
-        new, log_odds = screen(
-            columns,
-            self.mains,
-            working,
-            self.prior,
-            model.terms,
-            effects,
-            self.effort.n_features,
-            self.n_jobs,
-        )
+        scored = screen(columns, self.mains, working, self.prior, model.terms, effects, self.n_jobs)
+        new, log_odds = scored.offer(self.effort.n_lines, self.effort.n_features)
 
         kept = last.likely(KEPT_CHANCE)
         terms = np.concatenate([last.terms[kept], new])
+        terms["weight"][: len(kept)] *= terms["form"][: len(kept)] != Form.LINE  # now for itself
         guesses: Floats = np.append(last.chances[kept], 0.3 * np.exp(np.minimum(log_odds, 0) / 2))
         once = distinct(terms)
         design = make_design(columns, terms[once], working)

@@ -5,6 +5,7 @@ Classes follow a logistic model and survival Cox's, both expanded to second orde
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
@@ -14,13 +15,14 @@ from outshine.core.arrays import Floats, Indices
 from outshine.data.encoding import z_scores
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity, Survival
-from outshine.drivers.groups import Intercepts
+from outshine.drivers.groups import Groups, Intercepts
 from outshine.drivers.scales import Scales
 from outshine.drivers.working import Design, Working
 from outshine.nulls.nuisance import nuisance_basis
 
-N_REFITS, MOST_BENT_OUTPUTS = 3, 4
-MAIN_SHARE = 0.1
+N_REFITS = {Quantity: 2, Classes: 3, Survival: 3}
+MOST_BENT_OUTPUTS = 4
+MAIN_SHARE = 0.1  # of the fit's variance, which makes a term a main one
 OUTLIER = 3.0  # standard deviations, beyond which a residual counts as one of this size
 MOST_LEVERAGE = 0.9
 # In log odds or log hazards: the spread of one effect in the fit, and the move of a row per refit.
@@ -51,7 +53,7 @@ class Likelihood:
 
     def __init__(self, problem: Problem) -> None:
         n_rows, nuisance = problem.table.n_rows, nuisance_basis(problem)
-        self.target, self.groups = problem.target, problem.dependence.groups
+        self.target, self.groups = problem.target, Groups.of(problem.dependence.groups)
         weights = np.ones(n_rows) if problem.weights is None else problem.weights
         self.weights = weights / weights.max() / np.mean(weights / weights.max())
         self.nuisance = np.vstack([np.ones(n_rows), *(() if nuisance is None else nuisance.T)])
@@ -64,6 +66,7 @@ class Likelihood:
         elif isinstance(self.target, Survival):
             self.event_rate = float(self.target.events.mean())
 
+    @cached_property
     def start(self) -> Expansion:
         """The expansion about the model without columns."""
         n_rows = len(self.weights)
@@ -78,7 +81,7 @@ class Likelihood:
     def expand(self, last: Expansion, design: Design, variances: Floats) -> Expansion:
         """Fit terms whose coefficients have these `variances`. `design` is not whitened."""
         refit = self._refit_quantity if isinstance(self.target, Quantity) else self._refit_link
-        for _ in range(N_REFITS):
+        for _ in range(N_REFITS[type(self.target)]):
             last = refit(last, design, variances)
         if not len(design.terms):
             return last
@@ -163,7 +166,7 @@ class Likelihood:
             return Working(values, scale, self.nuisance, None, information)
         most = MOST_CORRELATION[type(self.target)]
         intercepts = Intercepts.fit(self.groups, scale, errors, most)
-        excess = intercepts.excess(intercepts.decorrelate(errors)) if information is None else 1
+        excess = intercepts.excess(errors) if information is None else 1
         return Working(values, scale, self.nuisance, intercepts, information, max(1, excess))
 
 

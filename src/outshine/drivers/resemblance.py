@@ -4,8 +4,9 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.drivers.columns import Columns
+from outshine.drivers.terms import polynomials
 
-ALIKE = 0.5
+ALIKE, RELATED = 0.5, 0.4
 # Coarse bins keep chance resemblance well under `ALIKE`.
 N_BINS, N_BINS_IF_SHORT, SHORT = 8, 4, 200
 COMPARED_MEMBERS = 10  # of a family
@@ -18,7 +19,19 @@ class LookAlikes:
         self.columns = columns
         self._codes: dict[int, Indices] = {}
 
-    def __call__(self, lead: int, others: Indices) -> Mask:
+    def possible(self, units: Indices) -> Mask:
+        """`[unit, unit]`: false for plain numbers whose slopes and bends hardly correlate."""
+        columns = self.columns
+        _, leaders, sizes = np.unique(columns.unit, return_index=True, return_counts=True)
+        chosen = leaders[units]
+        shapes = polynomials(columns, chosen, 2).reshape(-1, columns.n_rows)
+        squares = (shapes @ shapes.T / columns.n_rows) ** 2
+        related = sum(squares[i::2, j::2] for i in range(2) for j in range(2)) >= RELATED**2
+        is_odd = (sizes[units] > 1) | (columns.n_levels[chosen] > 0) | columns.gaps[chosen].any(1)
+        return np.asarray(related | is_odd | is_odd[:, None])
+
+    def among(self, lead: int, others: Indices) -> Mask:
+        """Which of `others` resemble `lead`."""
         theirs = [self.codes(unit) for unit in others.tolist()]
         owners = np.repeat(np.arange(len(others)), [len(codes) for codes in theirs])
         stacked, is_alike = np.concatenate(theirs), np.zeros(len(others), bool)

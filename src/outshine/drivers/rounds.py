@@ -10,31 +10,31 @@ from outshine.drivers.chains import Chain, padded
 from outshine.drivers.sampler import Posterior
 from outshine.drivers.terms import Terms
 
-MODELS_FOR_STRENGTH = 24
-
 
 @dataclass(frozen=True, eq=False)
 class Draws:
     """`uses` `[draw, unit]` says which of `units` each model has.
 
-    `strengths` holds the share of the response's variance in each unit's effects.
+    `pairs` `[term, 2]` holds the units of the interactions drawn, with their `pair_chances`.
     """
 
     units: Indices
     uses: Mask
-    strengths: Floats
+    pairs: Indices
+    pair_chances: Floats
 
 
 def pooled(searches: list[Draws]) -> Draws:
     """As many draws from each search."""
     units = np.unique(np.concatenate([each.units for each in searches]))
     n_draws = min(len(each.uses) for each in searches)
-    uses, strengths = np.zeros((len(searches), n_draws, len(units)), bool), np.zeros(len(units))
+    uses = np.zeros((len(searches), n_draws, len(units)), bool)
     for search, its_uses in zip(searches, uses, strict=True):
         places = np.searchsorted(units, search.units)
         its_uses[:, places] = search.uses[np.arange(n_draws) * len(search.uses) // n_draws]
-        strengths[places] += search.strengths / len(searches)
-    return Draws(units, np.concatenate(uses), strengths)
+    pairs = np.concatenate([each.pairs for each in searches])
+    pair_chances = np.concatenate([each.pair_chances for each in searches]) / len(searches)
+    return Draws(units, np.concatenate(uses), pairs, pair_chances)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,25 +79,5 @@ class Round:
         units = np.flatnonzero(np.bincount(drawn[draws, slots, sides]))
         uses = np.zeros((len(drawn), len(units)), bool)
         uses[draws, np.searchsorted(units, drawn[draws, slots, sides])] = True
-
-        some = self.models[:: max(1, len(drawn) // MODELS_FOR_STRENGTH)]
-        shares = np.mean([_shares(posterior, model[model[:, 0] >= 0]) for model in some], axis=0)
-        terms, sides = np.nonzero(posterior.units >= 0)
-        each = (shares / np.bincount(terms))[terms]
-        return Draws(units, uses, np.bincount(posterior.units[terms, sides], each)[units])
-
-
-def _shares(posterior: Posterior, model: Indices) -> Floats:
-    """Split the share of the response that a model explains, by its effects' sums of squares."""
-    terms, rungs = model.T
-    sizes = posterior.size[terms]
-    rows = np.repeat(posterior.start[terms] - np.cumsum(sizes) + sizes, sizes)
-    rows += np.arange(len(rows))
-    gram, products = posterior.gram[np.ix_(rows, rows)], posterior.gram[rows, : posterior.n_outputs]
-    ridge = np.diag(np.repeat(1 / posterior.ladder[rungs], sizes))
-    coefficients = np.linalg.solve(gram + ridge, products)
-    squares = np.sum(coefficients**2, axis=1) * np.diag(gram)
-    whole = np.diag(posterior.gram)[: posterior.n_outputs].sum()
-    explained = np.sum(coefficients * products) / (whole + np.finfo(float).tiny)
-    shares = squares / (squares.sum() + np.finfo(float).tiny) * explained
-    return np.bincount(np.repeat(terms, sizes), shares, len(posterior.size))
+        terms = np.flatnonzero((posterior.units[:, 1] >= 0) & (self.chances > 0))
+        return Draws(units, uses, posterior.units[terms], self.chances[terms])

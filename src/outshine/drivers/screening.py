@@ -79,6 +79,33 @@ class Vacancies:
         return evidence, sizes
 
 
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Terms, their rough log odds in the vacancy that suits each best, and their sizes."""
+
+    terms: Terms
+    log_odds: Floats
+    sizes: Indices
+
+    def offer(self, n_lines: int, n_features: int) -> tuple[Terms, Floats]:
+        """Return the most promising terms, and their log odds.
+
+        Two lines that are hopeless alone can together stand in for an effect. So all lines are
+        offered; or, if they are too many, some of the hopeless ones carry the weight of all those.
+        """
+        order = np.argsort(FEATURE_COST * self.sizes - self.log_odds, kind="stable")
+        is_line = self.terms["form"][order] == Form.LINE
+        lines, others = order[is_line], order[~is_line & (self.log_odds[order] > -HOPELESS)]
+        others = others[np.cumsum(self.sizes[others]) <= n_features]
+        n_best = n_lines if len(lines) <= n_lines else n_lines * 3 // 5
+        stride = max(1, -(-(len(lines) - n_best) // max(n_lines - n_best, 1)))
+        delegates = lines[n_best + stride // 2 :: stride]
+        chosen = np.concatenate([delegates, lines[:n_best], others])
+        terms = self.terms[chosen]
+        terms["weight"][: len(delegates)] = np.log(stride)
+        return terms, self.log_odds[chosen]
+
+
 def screen(
     columns: Columns,
     mains: Terms,
@@ -86,10 +113,9 @@ def screen(
     prior: Prior,
     model: Terms,
     effects: Floats,
-    n_features: int,
     n_jobs: int | None,
-) -> tuple[Terms, Floats]:
-    """Return promising terms with about `n_features` features in all, and their rough log odds."""
+) -> Scored:
+    """Score `mains`, and the steps and pairs that a model with these `effects` calls for."""
     vacancies = Vacancies.of(working, effects)
     parts = np.array_split(mains, 1 + len(mains) * columns.n_rows // TASK_CELLS)
     scored = map_threads(lambda part: vacancies.evidence(columns, part, working), parts, n_jobs)
@@ -112,13 +138,7 @@ def screen(
     odds = evidence + _log_priors(prior, terms, model)
     best = np.append(np.maximum(odds[:, :-1].max(axis=0), 0), 0)
     promise = np.max((odds - best) / (1 + best / SLACK), axis=1)
-    order = np.argsort(FEATURE_COST * sizes - promise, kind="stable")
-    is_line = terms["form"][order] == Form.LINE
-    # Lines cost little, and several together can mimic any one effect.
-    is_kept = (sizes[order] > 0) & ((promise[order] > -HOPELESS) | is_line)
-    order = order[is_kept]
-    order = order[np.cumsum(sizes[order]) <= n_features]
-    return terms[order], promise[order]
+    return Scored(terms[sizes > 0], promise[sizes > 0], sizes[sizes > 0])
 
 
 def _log_priors(prior: Prior, terms: Terms, model: Terms) -> Floats:

@@ -6,13 +6,14 @@ from outshine.core.arrays import Floats, Indices
 from outshine.core.seeds import RandomState, as_generator
 from outshine.data.problem import Problem
 from outshine.drivers.accounting import account_for
-from outshine.drivers.columns import read_columns
+from outshine.drivers.columns import Columns, read_columns
 from outshine.drivers.exploring import FULL, IN_FOLD, Explorer
 from outshine.drivers.likelihood import Likelihood
+from outshine.drivers.ordering import added_shares
 from outshine.drivers.resemblance import LookAlikes
 from outshine.drivers.rounds import Draws
 from outshine.drivers.rows import sample_rows
-from outshine.drivers.sets import Alike, Candidate, bands, choose_sets, look_alike_sets
+from outshine.drivers.sets import Candidate, bands, choose_sets, look_alike_sets
 from outshine.results.drivers import Driver, Drivers
 from outshine.results.guarantee import Guarantee
 from outshine.spectra.recognition import find_spectra
@@ -42,22 +43,24 @@ def find_drivers(
     if not (np.any(columns.n_values > 1) and problem.target.varies):
         return Drivers((), guarantee, n_rows=problem.table.n_rows)
 
-    draws = Explorer(columns, Likelihood(problem), effort, n_jobs).draw(rng)
-    chosen = choose_sets(_candidates(problem, draws, LookAlikes(columns)), fdr)
-
-    chances, strengths = np.zeros((2, problem.table.n_columns))
-    chances[draws.units], strengths[draws.units] = draws.uses.mean(axis=0), draws.strengths
-    sets = [_driver(problem, columns.unit, each, chances, strengths) for each in chosen]
+    likelihood = Likelihood(problem)
+    draws = Explorer(columns, likelihood, effort, n_jobs).draw(rng)
+    chances = np.zeros(problem.table.n_columns)
+    chances[draws.units] = draws.uses.mean(axis=0)
+    found = choose_sets(_candidates(problem, draws, LookAlikes(columns)), fdr)
+    found = sorted(_with_copies_tied(each, columns, chances) for each in found)
+    leads = np.array([each.members[0] for each in found], np.intp)
+    order, shares = added_shares(columns, likelihood.start.working, leads, _pairs(draws, found))
     by_name = zip(problem.table.names, chances[columns.unit].tolist(), strict=True)
     return Drivers(
-        tuple(sorted(sets, key=lambda driver: -driver.strength)),
+        tuple(_driver(problem, columns.unit, found[k], chances, shares[k]) for k in order),
         guarantee,
         probabilities={name: chance for name, chance in by_name if chance},
         n_rows=problem.table.n_rows,
     )
 
 
-def _candidates(problem: Problem, draws: Draws, alike: Alike) -> list[Candidate]:
+def _candidates(problem: Problem, draws: Draws, alike: LookAlikes) -> list[Candidate]:
     """Bands within a spectrum, and look-alikes among the other columns."""
     candidates: list[Candidate] = []
     family_of, is_loose = problem.family_of, np.ones(len(draws.units), bool)
@@ -72,8 +75,34 @@ def _candidates(problem: Problem, draws: Draws, alike: Alike) -> list[Candidate]
     return [*candidates, *look_alike_sets(draws.units[is_loose], draws.uses[:, is_loose], alike)]
 
 
+def _with_copies_tied(found: Candidate, columns: Columns, chances: Floats) -> Candidate:
+    """Copies of the lead differ in `chances` by luck alone. Even those out; the first leads."""
+    ranks = [columns.ranks[columns.unit == unit] for unit in found.members]
+    values = [columns.values[columns.unit == unit] for unit in found.members]
+    copies = [
+        unit
+        for unit, own_ranks, own_values in zip(found.members, ranks, values, strict=True)
+        if np.array_equal(own_ranks, ranks[0]) and np.allclose(own_values, values[0], atol=1e-5)
+    ]
+    others = [unit for unit in found.members if unit not in copies]
+    if chances[copies].mean() < chances[others].max(initial=0):
+        return found
+    chances[copies] = chances[copies].mean()
+    return found._replace(members=(*sorted(copies), *others))
+
+
+def _pairs(draws: Draws, found: list[Candidate]) -> Indices:
+    """`[pair, 2]`: the places of sets that are likelier to interact than not."""
+    place = {unit: k for k, each in enumerate(found) for unit in each.members}
+    chances = np.zeros((len(found), len(found)))
+    for (first, second), chance in zip(draws.pairs.tolist(), draws.pair_chances, strict=True):
+        if first in place and second in place:
+            chances[place[first], place[second]] += chance
+    return np.argwhere(np.triu(chances + chances.T, 1) > 0.5)
+
+
 def _driver(
-    problem: Problem, unit_of: Indices, found: Candidate, chances: Floats, strengths: Floats
+    problem: Problem, unit_of: Indices, found: Candidate, chances: Floats, strength: float
 ) -> Driver:
     names, (lead, *others) = problem.table.names, found.members
     units = [lead, *sorted(others, key=lambda unit: -chances[unit])]
@@ -84,7 +113,7 @@ def _driver(
         tuple(names[j] for j in members),
         tuple(chances[unit_of[members]].tolist()),
         found.probability,
-        float(strengths[units].sum()),
+        float(strength),
         len(by_unit[0]),
         next(families, None),
         (names[members.min()], names[members.max()]) if found.is_band else (),

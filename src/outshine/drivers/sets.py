@@ -3,25 +3,24 @@
 The aim is that of Spector and Janson's BLiP: a set is worth its chance of being true over its size.
 """
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from outshine.core.arrays import Indices, Mask
+from outshine.drivers.resemblance import LookAlikes
 
-# A set that is likelier false than true is no finding, even where the rate has room for it.
-LEAST_PROBABILITY = 0.5
+# A doubtful set is no finding, even where the rate has room for it. At 0.5, forty weak causes among
+# 200 columns gave a rate of 0.13; at 0.7 they give 0.05, for 4% of the power.
+LEAST_PROBABILITY = 0.7
 # A set's lead has at least this chance, and each further member adds at least this much.
 LEAST_LEAD, LEAST_GAIN = 0.015, 0.002
 SURE = 0.995
 # What a false set costs, where a true single column is worth 1. The first price that holds the rate
-# is taken. Even the lowest prefers a sure pair to one column that is as likely as not.
-PRICES = 0.25 * 1.25 ** np.arange(50)
+# is taken. Even the lowest prefers a sure pair to one column with a chance of two thirds.
+PRICES = 0.5 * 1.25 ** np.arange(50)
 MOST_MEMBERS, LONGEST_REACH = 60, 200
-
-Alike: TypeAlias = Callable[[int, Indices], Mask]
-"""Says which of some units resemble a lead."""
 
 
 class Candidate(NamedTuple):
@@ -32,19 +31,22 @@ class Candidate(NamedTuple):
     is_band: bool = False
 
 
-def look_alike_sets(units: Indices, uses: Mask, alike: Alike) -> Iterator[Candidate]:
+def look_alike_sets(units: Indices, uses: Mask, alike: LookAlikes) -> Iterator[Candidate]:
     """Grow a set from each lead, by the look-alike that covers most of the draws that it misses.
 
     `uses` is `[draw, unit]`.
     """
-    chances, by_unit = uses.mean(axis=0), uses.T.astype(np.float32)
+    is_drawn = uses.mean(axis=0) > LEAST_GAIN
+    units, by_unit = units[is_drawn], uses.T[is_drawn].astype(np.float32)
+    chances, possible = by_unit.mean(axis=1, dtype=float), alike.possible(units)
     for lead in np.flatnonzero(chances >= LEAST_LEAD):
         members, missed, chance = [int(units[lead])], 1 - by_unit[lead], float(chances[lead])
         yield Candidate(tuple(members), chance)
-        others = np.flatnonzero((chances <= chance) & (by_unit @ missed > LEAST_GAIN * len(uses)))
-        if chance > SURE or not len(others):
+        others = np.flatnonzero(possible[lead] & (chances <= chance))
+        others = others[by_unit[others] @ missed > LEAST_GAIN * len(uses)]
+        if chance > SURE or not len(others) or chance + chances[others].sum() < LEAST_PROBABILITY:
             continue
-        others = others[alike(members[0], units[others])]
+        others = others[alike.among(members[0], units[others])]
         offered = by_unit[others]
         while len(others) and len(members) < MOST_MEMBERS:
             gains = offered @ missed
@@ -55,7 +57,7 @@ def look_alike_sets(units: Indices, uses: Mask, alike: Alike) -> Iterator[Candid
             yield Candidate(tuple(members), 1 - float(missed.sum()) / len(uses))
 
 
-def bands(units: Indices, uses: Mask, alike: Alike) -> Iterator[Candidate]:
+def bands(units: Indices, uses: Mask, alike: LookAlikes) -> Iterator[Candidate]:
     """Around each peak of chance, the likeliest run of each width. `units` are one spectrum's."""
     chances = uses.mean(axis=0)
     for lead in np.flatnonzero(chances >= LEAST_LEAD).tolist():
@@ -63,7 +65,7 @@ def bands(units: Indices, uses: Mask, alike: Alike) -> Iterator[Candidate]:
         for side in (np.arange(lead, -1, -1), np.arange(lead, len(units))):
             near = side[:LONGEST_REACH]
             near = near[np.logical_and.accumulate(chances[near] <= chances[lead])]
-            near = near[np.logical_and.accumulate(alike(units[lead], units[near]))]
+            near = near[np.logical_and.accumulate(alike.among(units[lead], units[near]))]
             near = side[: max(1, len(near))]
             reaches.append(len(near))
             distances.append(np.where(uses[:, near].any(1), uses[:, near].argmax(1), len(near)))

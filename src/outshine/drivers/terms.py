@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from outshine.core.arrays import Floats, Indices
 from outshine.drivers.columns import Columns, Singles
-from outshine.drivers.groups import group_means
 
 
 class Form(IntEnum):
@@ -95,7 +94,9 @@ def main_terms(columns: Columns) -> Terms:
         Form.LEVELS: is_category,
     }
     if columns.groups is not None:
-        offered |= {Form.GROUP_LINE: numbers, Form.GROUP_CURVE: graded | is_category}
+        differs = np.abs(columns.groups.means(columns.ranks) - columns.ranks).max(axis=1) > 1e-5
+        offered[Form.GROUP_LINE] = differs & numbers
+        offered[Form.GROUP_CURVE] = differs & (graded | is_category)
     if columns.past is not None:
         offered[Form.PAST] = varies
     _, leaders, sizes = np.unique(columns.unit, return_index=True, return_counts=True)
@@ -133,7 +134,7 @@ def _features(columns: Columns, terms: Terms, form: Form) -> Singles:
         case Form.GROUP_LINE | Form.GROUP_CURVE:
             assert columns.groups is not None
             own = Form.LINE if form == Form.GROUP_LINE else Form.CURVE
-            return group_means(_one_column(columns, terms, own), columns.groups)
+            return columns.groups.means(_one_column(columns, terms, own))
         case Form.PAST:
             assert columns.past is not None
             present = _one_column(columns, terms, Form.LINE)[:, :4]

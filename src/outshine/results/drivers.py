@@ -12,9 +12,10 @@ class Driver:
 
     `columns` starts with the lead, the likeliest member. `probabilities` holds each column's own
     chance of belonging to that model, and `probability` the chance that at least one does.
-    `strength` is the share of the target's variation that the set's effects carry, on the scale
-    of the model. The lead is `n_leading` columns long, which is more than one only for a family,
-    named in `family`. In a spectrum, `band` names the first and last of a run of channels.
+    `strength` is the share of the target's variation that the lead adds to the leads before it,
+    of what time and covariates leave. The lead is `n_leading` columns long, which is more than one
+    only for a family, named in `family`. In a spectrum, `band` names the first and last of a run
+    of channels.
     """
 
     columns: tuple[str, ...]
