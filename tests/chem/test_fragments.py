@@ -66,7 +66,7 @@ def test_a_bits_smarts_find_exactly_the_molecules_that_have_it(recipe):
 def test_a_maccs_key_is_shown_by_its_pattern():
     bits = {bit.name: bit for bit in described(Recipe("maccs"))[0].bits}
     assert np.array_equal(matches(bits["maccs_139"].fragments[0]), IS_ACID)  # a hydroxyl
-    assert bits["maccs_146"].fragments[0].label == "more than 2 of [#8]"
+    assert bits["maccs_146"].fragments[0].label == "3 or more matches of [#8]"
     assert bits["maccs_125"].fragments[0].label == "several aromatic rings"
 
 

@@ -92,12 +92,23 @@ def test_effects_are_worded_for_each_kind_of_target(bits):
     molecules = replace(bits.study.molecules, bits=(bit,), outcome_class="toxic")
     expected = {
         "regression": "higher by 0.4",
-        "classification": "share of toxic 60%, against 20%",
+        "classification": "is toxic in 60%, against 20%",
         "survival": "hazard ratio 3.00",
     }
     for task, words in expected.items():
         study = replace(bits.study, task=task, molecules=molecules)
         assert words in chemistry.terminal_lines(study)[0]
+
+
+def test_each_of_several_targets_has_its_own_effects():
+    table = compounds().rename(columns={HOSTILE: "logD"})
+    table["charge"] = -5 * table["logD"] + np.cos(table.index)
+    result = select(table, ["logD", "charge"], smiles="smiles", features="maccs", method="vip")
+    hydroxyl = result.fragments.query("column == 'maccs_139'").set_index("target")["effect"]
+    assert hydroxyl.round().to_dict() == {"logD": -2, "charge": 10}
+    html = section(result.study, "fragments")
+    assert "logD lower by" in html
+    assert "charge higher by" in html
 
 
 def test_descriptors_have_meanings_whether_computed_or_brought():

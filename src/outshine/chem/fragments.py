@@ -117,7 +117,7 @@ def _maccs_fragment(
     if not rows:
         return ()
     smarts, more_than = rdkit("Chem.MACCSkeys").smartsPatts[key]
-    label = f"more than {more_than} of {smarts}" if more_than else smarts
+    label = f"{more_than + 1} or more matches of {smarts}" if more_than else f"a match of {smarts}"
     if key in MACCS_WITHOUT_SMARTS:
         smarts, label = "", MACCS_WITHOUT_SMARTS[key]
     return (Fragment(smarts, label, _example(rows, smiles), len(rows), outcome(rows)),)

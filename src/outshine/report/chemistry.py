@@ -7,6 +7,7 @@ import math
 from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -30,6 +31,16 @@ BITS_IN_VIEW, ROWS_IN_VIEW, ITEMS_IN_A_LINE = 12, 15, 8
 MIN_KNOWN_NAMES = 5
 
 
+class _Card(NamedTuple):
+    """What the page shows of a bit. `outcomes` has one text for each of its fragments."""
+
+    bit: Bit
+    role: str
+    drawing: str | None
+    effect: str
+    outcomes: list[str]
+
+
 class Section(NamedTuple):
     """`plot` names a function of `outshine.plots` whose picture opens the section."""
 
@@ -46,16 +57,9 @@ def sections(study: Study) -> list[Section]:
         bands = find_bands(study.spectra, study.selection.selected)
         html = _render("bands.html", bands=bands, listed=listed, summary=_band_summary(study))
         found.append(Section("spectrum", "Spectrum", html, "spectrum"))
-    if bits := _bits(study):
-        html = _render(
-            "fragments.html",
-            study=study,
-            bits=list(zip(bits, _drawings(bits), strict=True)),
-            roles=_roles(study),
-            effect=lambda bit: _effect_text(study, bit),
-            outcome=lambda value: _outcome_text(study, value),
-            outcome_name=_outcome_name(study),
-        )
+    if targets := [own for own in _each_target(study) if _bits(own)]:
+        cards = [(own, _cards(own, MAX_DRAWINGS // len(targets))) for own in targets]
+        html = _render("fragments.html", targets=cards, several=bool(study.by_target))
         found.append(Section("fragments", "Fragments", html))
     meanings = _descriptor_meanings(study)
     if names := [name for name in _strongest_first(study) if name in meanings]:
@@ -66,20 +70,23 @@ def sections(study: Study) -> list[Section]:
 
 def column_meanings(study: Study) -> dict[str, str]:
     """One line for each descriptor and each selected bit, by the column's name."""
-    fragments = {bit.name: _main_fragment(bit) for bit in _bits(study)}
+    fragments = {bit.name: _main_fragment(bit) for own in _each_target(study) for bit in _bits(own)}
     return _descriptor_meanings(study) | fragments
 
 
 def terminal_lines(study: Study) -> list[str]:
     """The selected ranges of a spectrum, and the strongest fragments."""
     lines = [_band_summary(study)] if study.spectra else []
-    bits = _bits(study)
-    lines += [
-        f"{bit.name} is {_main_fragment(bit)}, in "
-        f"{counted(bit.n_molecules, 'molecule')}: {_effect_text(study, bit)}."
-        for bit in bits[:ITEMS_IN_A_LINE]
+    targets = _each_target(study)
+    shown = [
+        (own, bit) for own in targets for bit in _bits(own)[: -(-ITEMS_IN_A_LINE // len(targets))]
     ]
-    if rest := len(bits[ITEMS_IN_A_LINE:]):
+    lines += [
+        f"{bit.name} is {_main_fragment(bit)}, in {counted(bit.n_molecules, 'molecule')}: "
+        f"{_effect_text(own, bit)}."
+        for own, bit in shown
+    ]
+    if rest := sum(len(_bits(own)) for own in targets) - len(shown):
         lines.append(f"The report shows these and {counted(rest, 'more bit')} as fragments.")
     return lines
 
@@ -102,13 +109,14 @@ def fragment_frame(study: Study) -> pd.DataFrame:
     """One row for each fragment of each selected bit; a bit's commonest fragment comes first."""
     rows = [
         (
-            *(bit.name, bit.n_molecules, _effect(study, bit), bit.n_fragments),
+            *(own.target, bit.name, bit.n_molecules, _effect(own, bit), bit.n_fragments),
             *(part.label, part.smarts, part.n_molecules, part.outcome, part.example),
         )
-        for bit in _bits(study)
+        for own in _each_target(study)
+        for bit in _bits(own)
         for part in bit.fragments
     ]
-    of_bit = ["column", "molecules", "effect", "n_fragments"]
+    of_bit = ["target", "column", "molecules", "effect", "n_fragments"]
     of_fragment = ["fragment", "smarts", "fragment_molecules", "fragment_outcome", "example"]
     return pd.DataFrame(rows, columns=[*of_bit, *of_fragment])
 
@@ -157,6 +165,10 @@ def _strongest_first(study: Study) -> list[str]:
     return list(dict.fromkeys([*_shortlisted(study), *study.selection.selected]))
 
 
+def _each_target(study: Study) -> list[Study]:
+    return list(study.by_target.values()) or [study]
+
+
 def _bits(study: Study) -> list[Bit]:
     return [bit for bit in (study.molecules.bits if study.molecules else ()) if bit.fragments]
 
@@ -199,31 +211,40 @@ def _effect_text(study: Study, bit: Bit) -> str:
         return "nothing to compare with"
     if study.task == "survival":
         return f"hazard ratio {effect:.2f}"
-    if study.task == "classification":
-        return f"{_outcome_name(study)} {bit.outcome_with:.0%}, against {bit.outcome_without:.0%}"
+    if study.task == "classification" and study.molecules:
+        shares = f"{bit.outcome_with:.0%}, against {bit.outcome_without:.0%} of the rest"
+        return f"{study.target} is {study.molecules.outcome_class} in {shares}"
     return f"{study.target} {'lower' if effect < 0 else 'higher'} by {number_text(abs(effect))}"
 
 
-def _outcome_name(study: Study) -> str:
-    if study.task == "classification" and study.molecules:
-        return f"share of {study.molecules.outcome_class}"
-    return "events over expected" if study.task == "survival" else "mean"
-
-
 def _outcome_text(study: Study, value: float) -> str:
-    return f"{value:.0%}" if study.task == "classification" else number_text(value)
+    if study.task == "classification":
+        return f"share {value:.0%}"
+    return f"{'events over expected' if study.task == 'survival' else 'mean'} {number_text(value)}"
+
+
+def _cards(study: Study, n_drawn: int) -> list[_Card]:
+    bits, roles = _bits(study), _roles(study)
+    return [
+        _Card(
+            bit,
+            roles.get(bit.name, ""),
+            drawing,
+            _effect_text(study, bit),
+            [_outcome_text(study, fragment.outcome) for fragment in bit.fragments],
+        )
+        for bit, drawing in zip_longest(bits, _drawings(bits[:n_drawn]))
+    ]
 
 
 def _drawings(bits: Sequence[Bit]) -> list[str | None]:
     """Each bit's commonest fragment as a data URI, in which a browser runs nothing."""
     try:
-        pictures = [draw_fragment(bit.fragments[0]) for bit in bits[:MAX_DRAWINGS]]
+        pictures = [draw_fragment(bit.fragments[0]) for bit in bits]
     except InputError:  # a stored result may be read where RDKit is not installed
-        pictures = []
-    uris = [
-        svg and "data:image/svg+xml;base64," + b64encode(svg.encode()).decode() for svg in pictures
-    ]
-    return uris + [None] * (len(bits) - len(uris))
+        return []
+    prefix = "data:image/svg+xml;base64,"
+    return [svg and prefix + b64encode(svg.encode()).decode() for svg in pictures]
 
 
 def _render(template: str, **context: Any) -> Markup:
