@@ -24,7 +24,7 @@ def outcome_of(problem: Problem) -> Floats:
     target = problem.target
     if isinstance(target, Classes):
         return 1.0 * (target.codes == target.positive % len(target.classes))
-    return 1.0 * target.events if isinstance(target, Survival) else target.values
+    return target.events.astype(np.float64) if isinstance(target, Survival) else target.values
 
 
 def response_of(problem: Problem) -> Floats:
