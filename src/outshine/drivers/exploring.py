@@ -14,7 +14,7 @@ from outshine.drivers.columns import Columns, Singles
 from outshine.drivers.likelihood import Expansion, Likelihood
 from outshine.drivers.prior import Prior, misfit_cost
 from outshine.drivers.rounds import Draws, Round, pooled
-from outshine.drivers.screening import screen
+from outshine.drivers.screening import Features, screen
 from outshine.drivers.terms import Form, Terms, distinct, main_terms
 from outshine.drivers.working import fitted_effects, make_design
 
@@ -23,9 +23,9 @@ from outshine.drivers.working import fitted_effects, make_design
 class Effort:
     """A search has up to `n_pilots` rounds of one short chain, and then the round that counts.
 
-    Each round offers `n_lines` lines and `n_features` other features anew. `steps` is for each
-    chain and term in the model. Where the posterior is rugged, `n_searches` independent searches
-    share the chains.
+    Each round offers `n_lines` lines and `n_features` other features anew, or twice as many
+    where effects are diffuse. `steps` is for each chain and term in the model. Where the
+    posterior is rugged, `n_searches` independent searches share the chains.
     """
 
     most_rows: int
@@ -37,8 +37,8 @@ class Effort:
     n_searches: int
 
 
-FULL, IN_FOLD = Effort(20_000, 5, 500, 450, 6, 500, 3), Effort(4000, 2, 200, 250, 2, 150, 1)
-PILOT_STEPS, SPARE_TERMS, PILOTS_IF_RUGGED = 150, 8, 3
+FULL, IN_FOLD = Effort(20_000, 5, 500, 400, 4, 750, 4), Effort(2500, 1, 200, 250, 2, 150, 0)
+PILOT_STEPS, SPARE_TERMS, PILOTS_AFRESH = 150, 8, 2
 # A term with the first chance is offered again, and one with the second is part of the refit.
 KEPT_CHANCE, FITTED_CHANCE = 0.005, 0.15
 # A chain that starts hot forgets its first model, so that chains can differ where the data allow.
@@ -53,6 +53,7 @@ class _Stage:
     expansion: Expansion
     terms: Terms
     sampler: Sampler
+    mains: Features
     has_settled: bool = False
 
     @property
@@ -62,6 +63,13 @@ class _Stage:
     @property
     def is_rugged(self) -> bool:
         return self.expansion.working.background is not None
+
+    def pilot(self, seed: int) -> Round:
+        n_steps = PILOT_STEPS * self.size
+        return self.round([self.sampler.run(PILOT_HEATS, n_steps, n_steps, seed)])
+
+    def round(self, chains: list[Chain]) -> Round:
+        return Round(self.terms, self.sampler.posterior.ladder, chains)
 
 
 class Explorer:
@@ -78,26 +86,29 @@ class Explorer:
         )
         self.mains = main_terms(columns)
         self.prior = Prior.of(columns, self.mains)
+        self._empty = Round(
+            self.mains[:0], np.ones(1), [Chain(np.full((1, 1, 2), -1), np.zeros(1))]
+        )
 
     @cached_property
     def shapes(self) -> Singles:
         return background_shapes(self.columns)
 
     def draw(self, rng: np.random.Generator) -> Draws:
-        """Search once; and more often if the outcome may depend on the path that a search takes.
+        """Search once; and afresh several times if the outcome may depend on a search's path.
 
         That is so where many small effects are at work, or where the pilots never settle. Chains
         of one search would then agree with each other, on the terms that it happened to find.
         """
-        nothing = Round(self.mains[:0], np.ones(1), [Chain(np.full((1, 1, 2), -1), np.zeros(1))])
-        start = self._pose(self.likelihood.start, nothing)
-        if start is None:
+        stage = self._pose(self.likelihood.start, self._empty)
+        if stage is None:
             none = np.empty(0, np.intp)
             return Draws(none, np.empty((1, 0), bool), none.reshape(0, 2), np.empty(0))
-        first, *others = draw_seeds(rng, self.effort.n_searches)
-        stages = [self._search(start, first)]
-        if stages[0].is_rugged or not stages[0].has_settled:
-            stages += map_threads(partial(self._search, start), others, self.n_jobs)
+        stages = [stage := self._settle(stage)]
+        if self.effort.n_searches and (stage.is_rugged or not stage.has_settled):
+            start = self._pose(stage.expansion, self._empty, stage.mains) or stage
+            seeds = draw_seeds(rng, self.effort.n_searches)
+            stages = map_threads(partial(self._search, start), seeds, self.n_jobs)
 
         def run(task: tuple[_Stage, int]) -> Chain:
             stage, seed = task
@@ -109,23 +120,29 @@ class Explorer:
         tasks = [(stages[k // each], seed) for k, seed in enumerate(seeds)]
         chains = map_threads(run, tasks, self.n_jobs)
         return pooled([
-            _round(stage, chains[k * each : (k + 1) * each]).by_unit(stage.sampler.posterior)
+            stage.round(chains[k * each : (k + 1) * each]).by_unit(stage.sampler.posterior)
             for k, stage in enumerate(stages)
         ])  # fmt: skip
 
-    def _search(self, stage: _Stage, seed: int) -> _Stage:
-        seeds = draw_seeds(np.random.default_rng(seed), self.effort.n_pilots)
-        for count, pilot_seed in enumerate(seeds, 1):
-            n_steps = PILOT_STEPS * stage.size
-            pilot = stage.sampler.run(PILOT_HEATS, n_steps, n_steps, pilot_seed)
-            gain = pilot.log_posteriors.max() - stage.sampler.first_log_posterior()
-            last = _round(stage, [pilot])
-            if gain < SETTLED:
+    def _settle(self, stage: _Stage) -> _Stage:
+        """Estimate the scale, the rows' weights and the background, which all chains then share.
+
+        These are estimates from the data, so they come from the same pilots whatever the seed.
+        """
+        for count in range(self.effort.n_pilots):
+            last = stage.pilot(seed=count)
+            if last.chains[0].log_posteriors.max() < stage.sampler.first_log_posterior() + SETTLED:
                 sampler = Sampler.of(stage.sampler.posterior, last.chances, last.best)
                 return replace(stage, sampler=sampler, has_settled=True)
+            was_rugged = stage.is_rugged
             stage = self._pose(self._refit(stage.expansion, last), last) or stage
-            if stage.is_rugged and count >= PILOTS_IF_RUGGED:
+            if was_rugged and stage.is_rugged:
                 break
+        return stage
+
+    def _search(self, stage: _Stage, seed: int) -> _Stage:
+        for pilot_seed in draw_seeds(np.random.default_rng(seed), PILOTS_AFRESH):
+            stage = self._pose(stage.expansion, stage.pilot(pilot_seed), stage.mains) or stage
         return stage
 
     def _refit(self, expansion: Expansion, last: Round) -> Expansion:
@@ -139,13 +156,18 @@ class Explorer:
         working = with_background(expansion.working, self.shapes, design, variances)
         return replace(expansion, working=working)
 
-    def _pose(self, expansion: Expansion, last: Round) -> _Stage | None:
+    def _pose(
+        self, expansion: Expansion, last: Round, mains: Features | None = None
+    ) -> _Stage | None:
         """Offer the last round's likely terms and new ones, to chains from its best model."""
         columns, working, (best, best_rungs) = self.columns, expansion.working, last.best.T
         model = make_design(columns, last.terms[best], working)
         effects = fitted_effects(model, last.ladder[best_rungs[model.positions]], working)
-        scored = screen(columns, self.mains, working, self.prior, model.terms, effects, self.n_jobs)
-        new, log_odds = scored.offer(self.effort.n_lines, self.effort.n_features)
+        mains = mains or Features(columns, self.mains, working)
+        prior = self.prior.given(working)
+        n_features = self.effort.n_features * (1 if working.background is None else 2)
+        scored = screen(mains, prior, model.terms, effects, self.n_jobs)
+        new, log_odds = scored.offer(self.effort.n_lines, n_features)
 
         kept = last.likely(KEPT_CHANCE)
         terms = np.concatenate([last.terms[kept], new])
@@ -157,15 +179,11 @@ class Explorer:
             return None
         fitted = effects.sum(axis=1)
         cost = misfit_cost(columns, model.terms, fitted, working)
-        posterior = pose_posterior(design, expansion, self.prior, fitted, cost)
+        posterior = pose_posterior(design, expansion, prior, fitted, cost)
 
         place: Indices = np.full(len(terms), -1)
         place[once[design.positions]] = np.arange(len(design.terms))
         rungs = np.minimum(best_rungs, len(posterior.ladder) - 1)
         first = np.column_stack([place[np.searchsorted(kept, best)], rungs])
         sampler = Sampler.of(posterior, guesses[once][design.positions], first[first[:, 0] >= 0])
-        return _Stage(expansion, design.terms, sampler)
-
-
-def _round(stage: _Stage, chains: list[Chain]) -> Round:
-    return Round(stage.terms, stage.sampler.posterior.ladder, chains)
+        return _Stage(expansion, design.terms, sampler, mains)

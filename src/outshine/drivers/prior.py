@@ -1,6 +1,6 @@
 """What makes one model simpler than another: above all, fewer columns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,6 +19,10 @@ STRONGEST_EFFECT, STRONGEST_LOG_ODDS = 1000.0, 25.0
 # The share of a bent effect's variance that the forms on offer may miss and a look-alike pick up.
 MISFIT = 0.002
 MOST_MISFIT = 0.05  # as a share of the noise
+# Where effects are diffuse, thousands of pairs each take a little of them, and which of those a
+# search finds is luck. Without this cost in log odds, searches of logS shared 67% of their sets
+# and with it 78%.
+DIFFUSE_PAIR_COST = 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,7 @@ class Prior:
     unit: Indices
     n_units: int
     form_counts: Floats
+    pair_cost: float = 0.0
 
     @classmethod
     def of(cls, columns: Columns, offered: Terms) -> "Prior":
@@ -35,6 +40,9 @@ class Prior:
         special = [Form.LEVELS, Form.GROUP_LINE, Form.GROUP_CURVE, Form.PAST, Form.FAMILY]
         counts[np.setdiff1d(special, offered["form"])] = 0
         return cls(columns.unit, len(np.unique(columns.unit[offered["first"]])), counts)
+
+    def given(self, working: Working) -> "Prior":
+        return self if working.background is None else replace(self, pair_cost=DIFFUSE_PAIR_COST)
 
     def units(self, terms: Terms) -> Indices:
         """`[term, 2]`, with -1 where a term has no second unit."""
@@ -45,10 +53,10 @@ class Prior:
 
     def log_weights(self, terms: Terms) -> Floats:
         """A family's members share the weight of one column."""
-        sizes = np.bincount(self.unit)[self.unit]
+        sizes, is_pair = np.bincount(self.unit)[self.unit], terms["second"] >= 0
         shared = np.where(terms["form"] == Form.FAMILY, 1, sizes[terms["first"]])
-        shared = shared * np.where(terms["second"] < 0, 1, sizes[terms["second"]])
-        return terms["weight"] + np.log(FURTHER_TERM / shared)
+        shared = shared * np.where(is_pair, sizes[terms["second"]], 1)
+        return terms["weight"] + np.log(FURTHER_TERM / shared) - self.pair_cost * is_pair
 
     def unit_odds(self, n_used: Indices | int) -> Floats:
         """The log odds of one more unit, if the share of units in use is uniform beforehand."""

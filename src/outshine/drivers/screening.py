@@ -3,7 +3,9 @@
 The prior counts every term, offered or not, so leaving out the hopeless ones changes no odds.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -13,13 +15,36 @@ from outshine.drivers.columns import Columns
 from outshine.drivers.nominees import nominate_pairs, nominate_steps, top
 from outshine.drivers.prior import Prior, ladder
 from outshine.drivers.terms import Form, Terms, distinct, make_terms
-from outshine.drivers.working import Working, principal_features
+from outshine.drivers.working import Batch, Working, principal_features
 
 HOPELESS = 10.0  # log odds against a term
 FEATURE_COST = 0.25  # log odds that each of a term's features must earn to be offered
 # A score is approximate, by about one in log odds for this much of an effect's evidence.
 SLACK = 40.0
 TASK_CELLS = 2**21
+KEPT_CELLS = 2**23  # terms by rows, up to which features are kept for the next screen
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """The whitened features of terms, in parts that can be worked on separately."""
+
+    columns: Columns
+    terms: Terms
+    working: Working
+    _kept: dict[int, list[Batch]] = field(default_factory=dict)
+
+    @property
+    def parts(self) -> list[Terms]:
+        return np.array_split(self.terms, 1 + len(self.terms) * self.columns.n_rows // TASK_CELLS)
+
+    def batches(self, part: int) -> Iterable[Batch]:
+        batches = principal_features(self.columns, self.parts[part], self.working)
+        if len(self.terms) * self.columns.n_rows > KEPT_CELLS:
+            return batches
+        if part not in self._kept:
+            self._kept[part] = list(batches)
+        return self._kept[part]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,19 +83,19 @@ class Vacancies:
         own = (self.own * self.heights[:, None]).transpose(0, 2, 1)
         return self.residuals[:, None] + own @ self.basis
 
-    def evidence(self, columns: Columns, terms: Terms, working: Working) -> tuple[Floats, Indices]:
+    def evidence(self, offered: Features, part: int) -> tuple[Floats, Indices]:
         """Each term's log Bayes factor in each vacancy, and its number of features.
 
         The other effects keep their shapes, and a term's features count as independent given them.
         """
-        evidence = np.zeros((len(terms), len(self.variances)), np.float32)
-        sizes = np.zeros(len(terms), np.intp)
+        sizes = np.zeros(len(offered.parts[part]), np.intp)
+        evidence = np.zeros((len(sizes), len(self.variances)), np.float32)
         probes = np.float32(np.concatenate([self.basis, self.residuals[:, None]], axis=1))
         by_output = list(zip(probes, np.float32(self.own), np.float32(self.heights), strict=True))
-        for batch, features, squares in principal_features(columns, terms, working):
+        for batch, features, squares in offered.batches(part):
             sizes[batch] = np.count_nonzero(squares, axis=1)
             for probe, own, heights in by_output:
-                products = features.reshape(-1, columns.n_rows) @ probe.T
+                products = features.reshape(-1, features.shape[2]) @ probe.T
                 along, freed = products[:, :-1], products[:, :-1] @ own
                 left = np.maximum(squares.ravel() - np.sum(along**2, axis=1), 0)
                 gain = 1 + (left[:, None] + freed**2) * np.float32(self.variances)
@@ -107,20 +132,22 @@ class Scored:
 
 
 def screen(
-    columns: Columns,
-    mains: Terms,
-    working: Working,
+    mains: Features,
     prior: Prior,
     model: Terms,
     effects: Floats,
     n_jobs: int | None,
 ) -> Scored:
     """Score `mains`, and the steps and pairs that a model with these `effects` calls for."""
+    columns, working = mains.columns, mains.working
     vacancies = Vacancies.of(working, effects)
-    parts = np.array_split(mains, 1 + len(mains) * columns.n_rows // TASK_CELLS)
-    scored = map_threads(lambda part: vacancies.evidence(columns, part, working), parts, n_jobs)
+
+    def score(offered: Features) -> list[tuple[Floats, Indices]]:
+        return map_threads(partial(vacancies.evidence, offered), range(len(offered.parts)), n_jobs)
+
+    scored = score(mains)
     by_column = np.full((len(columns.unit), len(vacancies.variances)), -np.inf, np.float32)
-    np.maximum.at(by_column, mains["first"], np.concatenate([each for each, _ in scored]))
+    np.maximum.at(by_column, mains.terms["first"], np.concatenate([each for each, _ in scored]))
 
     scores = working.scores(vacancies.partial_residuals())
     graded = np.flatnonzero((columns.n_values > 3) & (columns.n_levels == 0))
@@ -131,8 +158,8 @@ def screen(
         nominate_pairs(columns, model, by_column, scores, working.scale**2),
     ])  # fmt: skip
     nominees = nominees[distinct(nominees)]
-    scored.append(vacancies.evidence(columns, nominees, working))
-    terms = np.concatenate([mains, nominees])
+    scored += score(Features(columns, nominees, working))
+    terms = np.concatenate([mains.terms, nominees])
     evidence, sizes = (np.concatenate(each) for each in zip(*scored, strict=True))
 
     odds = evidence + _log_priors(prior, terms, model)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -16,6 +17,9 @@ SMALLEST_SHARE = 1e-3  # a term's directions with less of its variance are left 
 SMALLEST_VARIANCE = 1e-6
 # This share of a quantity's variance always counts as noise, so an exact formula has an answer.
 NOISE_FLOOR = 1e-4
+
+Batch: TypeAlias = tuple[Indices, Singles, Singles]
+"""Positions among some terms, their features `[term, feature, row]` and the sums of squares."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,8 +119,8 @@ class Design:
 
 def principal_features(
     columns: Columns, terms: Terms, working: Working, *, whitened: bool = True
-) -> Iterator[tuple[Indices, Singles, Singles]]:
-    """Yield positions in `terms`, features `[term, feature, row]` and their sums of squares.
+) -> Iterator[Batch]:
+    """Yield the terms' features, turned to their principal directions.
 
     Whitened, a term's features are orthogonal, and their sums of squares form a vector of length 1.
     """
