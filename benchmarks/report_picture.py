@@ -19,6 +19,7 @@ from headless import Browser  # noqa: E402
 with TemporaryDirectory(ignore_cleanup_errors=True) as profile:
     browser = Browser(shutil.which("chromium") or "chromium-browser", profile)
     browser.open(Path(sys.argv[1]).resolve(), width=WIDTH, height=3_000)
+    browser.send("Emulation.setScrollbarsHidden", hidden=True)
     end = browser.evaluate("document.querySelector('figure').getBoundingClientRect().bottom")
     clip = {"x": 0, "y": 0, "width": WIDTH, "height": int(end) - 2, "scale": 1}
     picture = browser.send("Page.captureScreenshot", clip=clip)["data"]

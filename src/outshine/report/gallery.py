@@ -27,8 +27,10 @@ _SVG_STYLE = {
     "font.sans-serif": ["Helvetica Neue", "Arial", "Liberation Sans", "DejaVu Sans"],
 }
 
-# `importances` names this many, and then `ranking` has nothing to add.
+# `importances` names this many. Then, or beside drivers, `ranking` has nothing to add.
 NAMED_COLUMNS = 25
+# Pixels around a picture, which also allow for a browser's font being a little wider.
+PAD = 7
 
 _CAPTIONS = {
     "importances": ("The strongest columns", "The evidence for each, coloured by decision."),
@@ -75,7 +77,9 @@ def evidence_pictures(study: Study) -> list[Picture]:
     if all(np.isnan(values).all() for values in study.selection.evidence.values()):
         return named_pictures(study, "funnel")
     names = [*last_run(study).plots, *["funnel"] * (len(study.steps) > 1)]
-    if len(study.selection.names) <= NAMED_COLUMNS and {"importances", "ranking"} <= set(names):
+    drivers = study.selection.drivers
+    is_said = len(study.selection.names) <= NAMED_COLUMNS or (drivers and drivers.sets)
+    if is_said and {"importances", "ranking"} <= set(names):
         names.remove("ranking")
     captions = {name: _CAPTIONS.get(name, (capitalised(name), "")) for name in names}
     if not n_found(study.selection):
@@ -120,8 +124,23 @@ def _pictures(
     with _page_style():
         for name, (title, caption) in captions.items():
             with suppress(InputError):  # it does not suit this result
-                pictures.append(Picture(title, caption, _data_uri(getattr(plots, name)(source))))
+                ax = _with_margins(getattr(plots, name)(source))
+                pictures.append(Picture(title, caption, _data_uri(ax)))
     return pictures
+
+
+def _with_margins(ax: Axes) -> Axes:
+    """Measure the labels once. A layout engine measures them twice, and draws twice."""
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    figure.set_layout_engine(None)
+    outer, inner = ax.get_tightbbox(for_layout_only=True), ax.bbox
+    assert outer is not None
+    (left, bottom), (right, top) = (inner.min - outer.min + PAD, outer.max - inner.max + PAD)
+    width, height = figure.bbox.size
+    left, right = min(left / width, 0.5), min(right / width, 0.1)
+    ax.set_position((left, bottom / height, 1 - left - right, 1 - (bottom + top) / height))
+    return ax
 
 
 @contextmanager
