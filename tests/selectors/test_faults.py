@@ -113,7 +113,7 @@ def test_a_huge_value(name):
 def test_weights_are_relative(name):
     weights = np.tile([1.0, 4.0], 50)
     plain, *scaled = (
-        cheapest(name).fit(*table(), unit * weights) for unit in (1, 2.0**-900, 2.0**1020)
+        cheapest(name).fit(*table(), unit * weights) for unit in (1, 1e-300, 3e300)
     )
     for fitted in scaled:
         np.testing.assert_allclose(evidence(fitted), evidence(plain))
