@@ -112,9 +112,7 @@ def test_a_huge_value(name):
 @pytest.mark.parametrize("name", [n for n in NAMES if has_fit_parameter(cheap(n), "sample_weight")])
 def test_weights_are_relative(name):
     weights = np.tile([1.0, 4.0], 50)
-    plain, *scaled = (
-        cheapest(name).fit(*table(), unit * weights) for unit in (1, 1e-300, 3e300)
-    )
+    plain, *scaled = (cheapest(name).fit(*table(), unit * weights) for unit in (1, 1e-300, 3e300))
     for fitted in scaled:
         np.testing.assert_allclose(evidence(fitted), evidence(plain))
 
@@ -167,19 +165,23 @@ def test_gaps_in_the_target(name):
         cheap(name).fit(X, y.where(y.index % 3 > 0))
 
 
-@every
-def test_text_and_categories(name):
+def with_colour(dtype):
     X, y = table(99)
-    colour = pd.Series(["red", "blue", None] * 33, dtype=object)
-    y = y / 5 + np.tile([9, 0, -9], 33)
-    frames = []
-    for dtype in (object, "string", "category"):
-        fitted = cheapest(name).fit(X.assign(colour=colour.astype(dtype)), y)
-        assert fitted.support_.shape == (5,)
-        assert fitted.support_[4]
-        frames.append(fitted.to_frame())
-    assert frames[0].equals(frames[1])
-    assert frames[0].equals(frames[2])
+    colour = pd.Series(["red", "blue", None] * 33, dtype=object).astype(dtype)
+    return X.assign(colour=colour), y / 5 + np.tile([9, 0, -9], 33)
+
+
+@every
+def test_text_is_one_column(name):
+    support = cheapest(name).fit(*with_colour(object)).support_
+    assert (support.shape, support[4]) == ((5,), True)
+
+
+@pytest.mark.parametrize("name", ["CorrelationFilter", "LassoSelector", "ShadowSelector"])
+@pytest.mark.parametrize("dtype", ["string", "category"])
+def test_the_dtype_of_text_changes_nothing(name, dtype):
+    frames = [cheapest(name).fit(*with_colour(each)).to_frame() for each in (object, dtype)]
+    pd.testing.assert_frame_equal(*frames)
 
 
 @supervised

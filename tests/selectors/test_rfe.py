@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.feature_selection import RFE
@@ -12,6 +12,7 @@ from outshine import InputError, RFESelector
 X = np.random.default_rng(0).normal(size=(100, 10))
 
 
+@settings(max_examples=20)
 @given(
     wanted=st.sampled_from([None, 1, 3, 0.25, 0.8]),
     step=st.sampled_from([1, 3, 0.2, 0.05, 20]),

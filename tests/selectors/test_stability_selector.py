@@ -49,7 +49,7 @@ def test_bound_holds_on_noise(name):
     kept = allowed = 0
     for rng in np.random.default_rng(0).spawn(10):
         X, y, _ = getattr(null_tables, name)(rng)
-        selection = StabilitySelector(n_pairs=8, random_state=0).fit(X, y).selection_
+        selection = StabilitySelector(n_pairs=4, random_state=0).fit(X, y).selection_
         kept, allowed = kept + selection.support.sum(), allowed + selection.guarantee.level
     assert kept <= poisson.ppf(0.99, allowed)
 

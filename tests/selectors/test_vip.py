@@ -48,7 +48,7 @@ def test_weights_act_as_repeats():
 def test_a_category_of_many_levels_counts_for_what_it_explains():
     rng = np.random.default_rng(0)
     X, site = pd.DataFrame(rng.normal(size=(600, 4))), rng.integers(20, size=600)
-    X["site"] = site.astype("U2").astype(object) + "a"
+    X["site"] = pd.Categorical(site)
     fitted = VIPSelector().fit(X, X[0] + rng.normal(size=20)[site])
     assert fitted.support_.tolist() == [True, False, False, False, True]
     assert np.mean(fitted.vip_scores_**2) == pytest.approx(1)

@@ -148,7 +148,11 @@ def decide(
         decisions=tuple(decisions),
         reasons=tuple(reasons),
         support=np.array(decisions) == CONFIRMED,
-        evidence={"importance": importance, "hits": 1.0 * tally.hits, "rounds": 1.0 * n_rounds},
+        evidence={
+            "importance": importance,
+            "hits": tally.hits.astype(float),
+            "rounds": 1.0 * n_rounds,
+        },
         guarantee=UNCALIBRATED,
         findings=tally.findings,
         details={"history_by_column": tally.history, **shadows},

@@ -61,7 +61,7 @@ class BinnedColumns:
             codes = self._codes[start : start + width]
             cells = (codes + self._n_codes * np.arange(len(codes))[:, None]).ravel()
             parts.append(np.bincount(cells, repeated[: len(cells)], len(codes) * self._n_codes))
-        return np.concatenate(parts).reshape(-1, self._n_codes)
+        return np.concatenate(parts, dtype=np.float64).reshape(-1, self._n_codes)
 
 
 def _trends(sizes: Floats) -> Floats:

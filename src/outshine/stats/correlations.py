@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from scipy import sparse
@@ -91,8 +91,8 @@ class Correlations:
         if np.all(np.concatenate(counts) == n_rows):
             # One stretch stays in its own precision; several are summed in double.
             kind = values.dtype if len(stretches) == 1 else np.float64
-            return sum((x / n_rows @ y.T).astype(kind, copy=False) for x, y in pairs)
-        count, x, y, xx, yy, xy = sum(_shared_sums(*pair) for pair in pairs)
+            return reduce(np.add, ((x / n_rows @ y.T).astype(kind, copy=False) for x, y in pairs))
+        count, x, y, xx, yy, xy = reduce(np.add, (_shared_sums(*pair) for pair in pairs))
         spread_x, spread_y, floor = count * xx - x**2, count * yy - y**2, 10 * self.tolerance
         usable = (spread_x > floor * count * xx) & (spread_y > floor * count * yy)
         usable &= count >= np.maximum(3, np.maximum.outer(*counts) / 2)

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
 from outshine.core.arrays import Floats, Indices
-from outshine.data.target import Classes, Quantity, Survival
+from outshine.data.target import Quantity, Survival
 from outshine.stats.design import LinearDesign, centred
 from outshine.stats.likelihoods import Cox, Likelihood, Logistic
 
@@ -210,8 +210,9 @@ class CoxPath(LikelihoodPath):
 
 def start_path(design: LinearDesign, l1_ratio: float) -> Path:
     """The path that suits the design's kind of target, before any column has entered."""
-    kinds = {Quantity: LeastSquaresPath, Classes: LogisticPath, Survival: CoxPath}
-    return kinds[type(design.target)](design, l1_ratio)
+    if isinstance(design.target, Quantity):
+        return LeastSquaresPath(design, l1_ratio)
+    return (CoxPath if isinstance(design.target, Survival) else LogisticPath)(design, l1_ratio)
 
 
 def _cox(*parts: LinearDesign) -> Cox:
