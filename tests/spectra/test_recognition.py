@@ -53,6 +53,21 @@ def test_gaps_and_a_dead_channel_do_not_cut_a_spectrum():
     assert spectra_in(X) == [slice(0, 120)]
 
 
+def test_a_sharp_peak_or_a_cosmic_ray_does_not_cut_a_spectrum():
+    X = mixtures(n_channels=600, width=30)[0].to_numpy(copy=True)
+    X[:, 300] += 1.5
+    X[3, 100] += 12
+    assert spectra_in(X) == [slice(0, 600)]
+
+
+def test_vouched_for_wavelengths_hold_across_a_detectors_jump():
+    X = mixtures()[0]
+    X.iloc[:, 60:] += 5
+    genes = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 20))).add_suffix("_at")
+    assert presumed_spectra(as_table(X.join(genes))) == [slice(0, 120)]
+    assert presumed_spectra(as_table(X.to_numpy())) == [slice(0, 60), slice(60, 120)]
+
+
 def test_look_alikes_are_no_spectra():
     rng = np.random.default_rng(0)
     noise = rng.normal(size=(200, 120))

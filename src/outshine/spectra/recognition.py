@@ -23,6 +23,7 @@ MIN_ROWS = 5
 CORE_LINKS, CORE_CORRELATION = 5, 0.9
 # A step is sudden if it is this many times the largest of the three before it, or after it.
 SUDDEN = 3.0
+SPIKE_WIDTH = 5
 # Mean squared step over the variance along a row. It is 2 for columns in no order, 0.2 for a
 # chain correlated 0.9, 0.125 for peaks five channels wide, and below 0.01 in the near infrared.
 MAX_ROUGHNESS = 0.15
@@ -45,13 +46,15 @@ def find_spectra(table: Table) -> list[slice]:
         if not _has_core(correlated):
             return []
         steps = np.sqrt(_mean(np.diff(values) ** 2, axis=0))
+        shifts = _level_shifts(values)
         even, alike, numeric = _is_even(steps), _named_alike(table.names), _is_number(table)
         pieces = []
         for run in _linked(numeric[:-1] & numeric[1:] & (even | correlated | alike)):
             links = _links(run)
             core = values[:, run.start + np.flatnonzero(correlated[links] & even[links])]
-            # A sudden step that exceeds the whole spectrum's spread leads to something else.
-            leaps = ~even[links] & (steps[links] > np.sqrt(_variance(core)))
+            # A sudden step beyond the whole spectrum's spread leads to something else, unless it is
+            # the flank of a spike, after which the level comes back.
+            leaps = ~even[links] & (np.fmin(steps, shifts)[links] > np.sqrt(_variance(core)))
             pieces += [_trimmed(piece, alike) for piece in _linked(~leaps, run.start)]
         return [
             piece
@@ -65,8 +68,14 @@ def presumed_spectra(table: Table) -> list[slice]:
 
     If the values show none, a run of columns numbered alike ("1100 nm", "1102 nm") counts as one.
     """
-    numeric = _is_number(table)
-    return find_spectra(table) or _linked(numeric[:-1] & numeric[1:] & _named_alike(table.names))
+    numeric, found = _is_number(table), find_spectra(table)
+    numbered = _linked(numeric[:-1] & numeric[1:] & _named_alike(table.names))
+    if not found:
+        return numbered
+    # Wavelengths in the names say better than the values where a rough spectrum ends.
+    measured = [r for r in numbered if _overlaps(r, found) and not _is_counted(table.names[r])]
+    others = [run for run in found if not _overlaps(run, measured)]
+    return sorted(measured + others, key=lambda run: run.start)
 
 
 def split_name(name: str) -> tuple[str, str, str] | None:
@@ -88,6 +97,17 @@ def _named_alike(names: Sequence[str]) -> Mask:
     return np.array([bool(a and b and a[::2] == b[::2]) for a, b in pairwise(parts)], dtype=bool)
 
 
+def _overlaps(run: slice, others: Sequence[slice]) -> bool:
+    return any(run.start < other.stop and other.start < run.stop for other in others)
+
+
+def _is_counted(names: Sequence[str]) -> bool:
+    """Whether names merely count their columns, as "x0", "x1", ... and "V2", "V3", ... do."""
+    parts = [part for part in map(split_name, names) if part]
+    first, last = (float(part[1].replace(",", ".")) for part in (parts[0], parts[-1]))
+    return not parts[0][2] and last - first == len(names) - 1 and first < len(names)
+
+
 def _mean(values: Floats, axis: int | None = None) -> Floats:
     """Like `nanmean`, which warns of an empty column."""
     return np.nansum(values, axis) / np.sum(~np.isnan(values), axis)
@@ -104,6 +124,14 @@ def _neighbour_correlations(values: Floats) -> Floats:
     left, right = centred[:, :-1] * known[:, 1:], centred[:, 1:] * known[:, :-1]
     lengths = np.linalg.norm(left, axis=0) * np.linalg.norm(right, axis=0)
     return np.einsum("ij,ij->j", left, right) / lengths
+
+
+def _level_shifts(values: Floats) -> Floats:
+    """For each link, the step between the columns a spike's width before it and after it."""
+    links = np.arange(values.shape[1] - 1)
+    before = values.take(links - SPIKE_WIDTH, axis=1, mode="clip")
+    after = values.take(links + 1 + SPIKE_WIDTH, axis=1, mode="clip")
+    return np.sqrt(_mean((after - before) ** 2, axis=0))
 
 
 def _has_core(correlated: Mask) -> bool:
