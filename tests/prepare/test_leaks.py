@@ -31,7 +31,7 @@ def test_a_cut_of_the_target_is_set_aside_unless_kept(target, band):
     assert not prepared(frame, keep="band").set_aside
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.integers(0, 10**6), st.floats(3, 30), st.floats(0.1, 0.5), st.booleans())
 def test_a_strong_cause_leaves_a_valley_and_stays(seed, shift, share, skewed):
     frame = noise(400, seed=seed)

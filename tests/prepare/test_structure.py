@@ -73,6 +73,14 @@ def test_a_whole_number_that_each_subject_has_groups_the_rows_and_stays():
     assert not result.set_aside
 
 
+def test_a_copy_of_many_classes_is_a_leak_and_not_the_group():
+    frame, who = visits(n_subjects=12)
+    frame = frame.loc[frame.index.repeat(4)].reset_index(drop=True) + noise(4 * len(who), 12) / 2
+    kinds = np.repeat(who, 4)
+    result = prepared(frame.assign(y=[f"c{k}" for k in kinds], name=[f"n{k}" for k in kinds]))
+    assert result.set_aside == {"name": "a copy of the target"}
+
+
 def test_a_town_of_two_subjects_is_no_outer_group():
     frame, who = visits(agreement=0.95)
     result = prepared(frame.assign(who=[f"s{k}" for k in who], town=[f"t{k // 2}" for k in who]))

@@ -264,6 +264,3 @@ def _steps(covariates: Table) -> list[Floats]:
         levels = np.unique(values)[: MAX_COVARIATE_CELLS // len(values) // covariates.n_columns]
         terms.append(1.0 * (values[:, None] == levels))
     return terms
-
-
-_merged = merge_groups  # until validation/folds has moved

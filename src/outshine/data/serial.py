@@ -30,7 +30,7 @@ def target_scores(target: Target) -> Floats:
 
 
 def runs_in_order(values: Floats) -> bool:
-    steps = np.diff(values[~np.isnan(values)])
+    steps = np.diff(values[np.isfinite(values)])
     return bool((np.all(steps >= 0) or np.all(steps <= 0)) and steps.any())
 
 

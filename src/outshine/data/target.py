@@ -174,7 +174,7 @@ def read_target(column: Column, values: Floats, task: str = "auto") -> Target:
     if positive is None and not column.levels and len(labels) > 2:
         positive = len(labels) - 1  # grades
     elif positive is None:
-        baseline = [label.strip().casefold() in BASELINES | NO for label in labels]
+        baseline = np.array([label.strip().casefold() in BASELINES | NO for label in labels])
         positive = int(np.lexsort((-np.arange(len(labels)), baseline, counts))[0])
     return Classes(name, codes.astype(np.float64), reason, tuple(labels), positive)
 

@@ -18,6 +18,9 @@ MAX_KEY_COLUMNS = 40
 MIN_PANEL_DATES = 10
 # Working days take the usual step four times in five, less holidays.
 MIN_EVEN_STEPS = 0.7
+# A target follows the date if a line explains this much of it, and this much of all slow change.
+# A line through one year's season explains 0.6 of it.
+MIN_DRIFT, MIN_STRAIGHT = 0.3, 0.8
 DAY = 86_400
 
 
@@ -86,7 +89,8 @@ def _one_series(
     if serial.is_serial(around) or (regular and serial.is_periodic(around)):
         return Timeline(date)
     if regular and serial.is_serial(scores) and serial.any_serial(columns):
-        return Timeline(date, only_trend=serial.share_explained(scores, trend[:, :1]) > 0.3)
+        straight, bent = (serial.share_explained(scores, terms) for terms in (trend[:, :1], trend))
+        return Timeline(date, only_trend=straight > max(MIN_DRIFT, MIN_STRAIGHT * bent))
     return None
 
 

@@ -108,11 +108,15 @@ def _read(
         name if name in rows.table.position else None
         for name in (first.group_column, first.time_column, first.weight_column)
     )
-    if isinstance(options.group, str | bool) and first.group_column is None:
-        group = options.group  # a keyword
+    is_keyword = isinstance(options.group, str | bool) and first.group_column is None
     timed = first.problem.dependence.time is not None
     options = replace(
-        options, group=group, time=time or timed, weight=weight, split=None, adjust=()
+        options,
+        group=options.group if is_keyword else group,
+        time=time or timed,
+        weight=weight,
+        split=None,
+        adjust=(),
     )
     rows, roles = assign_roles(rows, options)
     if first.weight_column is not None and weight is None:

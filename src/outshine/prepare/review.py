@@ -1,6 +1,7 @@
 """Runs the checks in order, and keeps track of the columns that they set aside."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.identifiers import find_aliases, find_number_identifiers
 from outshine.prepare.checks.leaks import find_suspects, report_leaks
 from outshine.prepare.checks.profile import profile_table, report_blanks
-from outshine.prepare.checks.target_copies import find_target_copies
+from outshine.prepare.checks.target_copies import MAX_SPELLED_VALUES, find_target_copies
 from outshine.prepare.checks.target_parts import find_target_parts
 from outshine.prepare.molecules import repeated_structures
 from outshine.prepare.roles import Roles
@@ -54,7 +55,7 @@ class Review:
         self.covariates = table.take(columns=~self.candidates) if roles.covariates else None
         self.set_aside: dict[str, Exclusion] = {}
         self.findings: list[Finding] = []
-        self.suspects: list[list[Indices]] = []
+        self.suspects: list[list[tuple[Target, Indices]]] = []
 
     @property
     def searched(self) -> SearchedTable:
@@ -81,9 +82,13 @@ class Review:
         self._put_aside(find_split_marks(self.profile, self.candidates & self.own))
         unnamed = self.rows.opened.unnamed
         self._put_aside(find_number_identifiers(self.profile, self.candidates & self.own, unnamed))
+        self.suspects = [self._find_suspects(placed) for placed in self.targets]
         dependence = self._dependence()
-        for placed in self.targets:
-            self._find_leaks(placed, dependence.take(placed.rows).groups)
+        for placed, suspects in zip(self.targets, self.suspects, strict=True):
+            profile, groups = self.profile.take(placed.rows), dependence.take(placed.rows).groups
+            for part, columns in suspects:
+                self._put_aside(find_target_copies(profile, part, columns, groups))
+                self._put_aside(find_target_parts(profile, part, self.candidates & self.own))
         self.findings = [*filter(None, (one.finding for one in self.set_aside.values()))]
         self.findings += [*dependence.findings, *report_blanks(self.profile, self.candidates)]
         return dependence
@@ -92,9 +97,9 @@ class Review:
         """What the remaining columns show about one target, given the dependence of its rows."""
         placed, groups = self.targets[k], dependence.groups
         profile, findings = self.profile.take(placed.rows), []
-        if len(profile.rows) >= MIN_CHECKED_ROWS:
-            for part, suspects in zip(_parts(placed.target), self.suspects[k], strict=True):
-                findings += report_leaks(profile, part, suspects[self.candidates[suspects]], groups)
+        for part, columns in self.suspects[k]:
+            findings += report_leaks(profile, part, columns[self.candidates[columns]], groups)
+        if self.suspects[k]:
             quiet = self.candidates & ~self._mask(f.column for f in findings if f.column)
             findings += report_telling_gaps(profile, placed.target, quiet, groups)
             findings += report_row_totals(
@@ -117,8 +122,9 @@ class Review:
     def _dependence(self) -> RowDependence:
         roles = self.roles
         smiles = None if "group" in roles.scaffold_uses else roles.smiles
+        searched = self.searched
         found = find_dependence(
-            self.searched,
+            replace(searched, eligible=searched.eligible & ~self._mask(self._target_labels())),
             all_scores(self.targets, self.table.n_rows),
             roles.groups,
             roles.time,
@@ -136,13 +142,22 @@ class Review:
             self._put_aside(find_aliases(self.table, self.candidates, found.groups))
         return found
 
-    def _find_leaks(self, placed: PlacedTarget, groups: Indices | None) -> None:
+    def _find_suspects(self, placed: PlacedTarget) -> list[tuple[Target, Indices]]:
         profile = self.profile.take(placed.rows)
-        self.suspects.append([])
-        for part in _parts(placed.target) if len(profile.rows) >= MIN_CHECKED_ROWS else ():
-            self.suspects[-1].append(find_suspects(profile, part, self.candidates))
-            self._put_aside(find_target_copies(profile, part, self.suspects[-1][-1], groups))
-            self._put_aside(find_target_parts(profile, part, self.candidates & self.own))
+        parts = _parts(placed.target) if len(profile.rows) >= MIN_CHECKED_ROWS else []
+        return [(part, find_suspects(profile, part, self.candidates)) for part in parts]
+
+    def _target_labels(self) -> Iterator[str]:
+        """Columns that spell a target's classes or bands. Other columns may agree within them too,
+        but as the group they would leave nothing to learn."""
+        coded = self.table.categorical | self.profile.whole
+        for placed, suspects in zip(self.targets, self.suspects, strict=True):
+            profile = self.profile.take(placed.rows)
+            for part, columns in suspects:
+                # Ten animals with one value each pair off with their key, which is no copy.
+                if part.classes or len(np.unique(part.values)) > MAX_SPELLED_VALUES:
+                    copies = find_target_copies(profile, part, columns[coded[columns]], None)
+                    yield from (one.name for one in copies)
 
 
 def _strata(placed: PlacedTarget, n_rows: int) -> Indices | None:
@@ -157,5 +172,7 @@ def _parts(target: Target) -> list[Target]:
     """A column can give away either the time of a survival target or its event."""
     if not isinstance(target, Survival):
         return [target]
-    event = Classes(target.event_name, 1.0 * target.events, classes=("censored", "event"))
+    event = Classes(
+        target.event_name, target.events.astype(np.float64), classes=("censored", "event")
+    )
     return [Quantity(target.name, target.values), *([] if target.events.all() else [event])]

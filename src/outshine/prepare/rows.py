@@ -139,9 +139,10 @@ def load_rows(source: Any, targets: Any, options: TableOptions, reading: Reading
                 f"The target {column.name!r} is infinite in {rows.places(endless, 5)}. "
                 "Give a finite value there, or empty the cell to leave the row out."
             )
-    name = rows.targets.names[0] if rows.targets.n_columns == 1 else None
-    why = f"the target {name!r} is missing" if name else "every target is missing"
-    return _with_index(rows).without(np.isnan(values).all(axis=1), "missing-target", name, why)
+    only = rows.targets.names[0] if rows.targets.n_columns == 1 else None
+    why = f"the target {only!r} is missing" if only else "every target is missing"
+    missing = np.sum(~np.isnan(values), axis=1) == 0
+    return _with_index(rows).without(missing, "missing-target", only, why)
 
 
 def _with_given_targets(rows: Rows, given: Any, reading: Reading) -> Rows:

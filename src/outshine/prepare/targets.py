@@ -66,7 +66,8 @@ def read_targets(rows: Rows, options: TableOptions) -> list[PlacedTarget]:
 
 def _read(rows: Rows, k: int, options: TableOptions) -> PlacedTarget:
     column, values = rows.targets.columns[k], rows.targets.column(k)
-    known, findings = np.flatnonzero(~np.isnan(values)), []
+    known, findings = np.flatnonzero(~np.isnan(values)), list[Finding]()
+    target: Target
     if rows.event is not None and k == 0:
         if options.task != "auto" and rows.targets.n_columns == 1:
             raise InputError(f"With --event the task is survival. Leave out --task {options.task}.")
@@ -111,6 +112,8 @@ def read_follow_up(rows: Rows, event: str) -> tuple[Survival, Indices, list[Find
     name, code = rows.find_coded(event, "--event")
     column, marks = rows.column(name)
     known = np.flatnonzero(~np.isnan(times) & ~np.isnan(marks))
+    if not len(known):
+        raise InputError(f"No row has both {time.name!r} and {name!r}. Check the two columns.")
     distinct, codes = np.unique(marks[known], return_inverse=True)
     labels = label_texts(column, distinct)
     place = _event_label(name, labels, code)

@@ -132,6 +132,6 @@ def report_order(target: Target, dependence: RowDependence) -> list[Finding]:
 def _in_runs(target: Classes) -> bool:
     """Whether each class is one run, or changes come at most half as often as in shuffled rows."""
     codes, n_classes = target.codes, len(target.classes)
-    changes = np.count_nonzero(np.diff(codes))
-    expected = len(codes) * (1 - np.sum((np.bincount(codes) / len(codes)) ** 2))
+    changes = int(np.count_nonzero(np.diff(codes)))
+    expected = len(codes) * float(1 - np.sum((np.bincount(codes) / len(codes)) ** 2))
     return bool((changes < n_classes < len(codes) / 4) or (expected >= max(30, 2 * changes)))
