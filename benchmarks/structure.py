@@ -102,6 +102,12 @@ def births(rng, n_rows=400, shuffled=False):
     return table.sample(frac=1, random_state=rng) if shuffled else table, {}
 
 
+def diary(rng):
+    """One row a day, with no memory in the target."""
+    X, days = remembering(rng, (120, 6), 0.5), pd.date_range("2020-01-01", periods=120)
+    return frame(X, day=days, y=rng.normal(size=120)), {}
+
+
 def cut(rng, shares, n_rows=300, skewed=False, slips=0.0):
     y = rng.lognormal(size=n_rows) if skewed else rng.normal(size=n_rows)
     band = np.digitize(y, np.quantile(y, shares))
@@ -155,6 +161,7 @@ SCENARIOS = {
     "none: births, sorted": births,
     "none: births, shuffled": partial(births, shuffled=True),
     "none: 20,000 births": partial(births, n_rows=20_000),
+    "none: independent days": diary,
     "cut at the median, 2% slips": partial(cut, shares=[0.5], slips=0.02),
     "cut of the top tenth": partial(cut, shares=[0.9]),
     "cut into quarters, skewed": partial(cut, shares=[0.25, 0.5, 0.75], skewed=True),

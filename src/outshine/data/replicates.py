@@ -15,7 +15,8 @@ from outshine.data.searched_table import SearchedTable, spread
 
 # Rows of a few coarse columns lie on a lattice, which has plateaus of its own.
 MIN_FINE_COLUMNS, FINE_VALUES = 5, 15
-MIN_SAMPLES, MIN_SHARE_REPLICATED, MAX_REPLICATES = 8, 0.05, 40
+# Fewer replicates barely change the error rate, and isomers make up 7% of some descriptor tables.
+MIN_SAMPLES, MIN_SHARE_REPLICATED, MAX_REPLICATES = 8, 0.1, 40
 # Distances are mean squared differences of standardised ranks: 2 between unrelated rows.
 SAME, FAR = 1e-10, 1.4
 # A plateau spans one of these ratios of distance, and adds at most this share of pairs.

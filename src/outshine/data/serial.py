@@ -4,6 +4,7 @@ They take the targets as `scores`, `[row, output]`, with gaps where a target is 
 """
 
 import numpy as np
+from scipy.stats import chi2
 
 from outshine.core.arrays import Floats, Indices
 from outshine.data.ranks import average_ranks
@@ -16,6 +17,8 @@ MAX_ROWS = 20_000
 MAX_COLUMNS = 100
 MAX_CLASSES = 10
 MAX_PERIOD = 24
+# A weaker memory barely changes the error rate, however many rows show it.
+MIN_CORRELATION = 0.1
 ROWS_PER_KNOT, MAX_KNOTS = 40, 10
 
 
@@ -46,17 +49,21 @@ def is_sorted(scores: Floats) -> bool:
 
 def is_serial(scores: Floats) -> bool:
     """Whether a target plainly depends on the previous row's."""
-    return _strongest_lag(scores, range(1, 2), errors=3) > 0.1
+    return _remembers(scores, errors=3)
 
 
 def is_periodic(scores: Floats) -> bool:
     """Whether a target plainly depends on some earlier row's, as a quarter does on last year's."""
-    return _strongest_lag(scores, range(2, MAX_PERIOD + 1), errors=4) > 0.1
+    n_rows = np.count_nonzero(~np.isnan(scores), axis=0)
+    lags = np.array([lag_correlation(scores, lag) for lag in range(1, MAX_PERIOD + 1)])
+    # Box and Pierce's test, which adds up the evidence of all lags.
+    plain = n_rows * np.sum(lags**2, axis=0) > chi2.isf(1e-4, MAX_PERIOD)
+    return bool(np.any(plain & (np.abs(lags).max(axis=0) > MIN_CORRELATION)))
 
 
 def any_serial(table: Table) -> bool:
     """Whether some column plainly depends on the previous row."""
-    return _strongest_lag(_some_ranks(table), range(1, 2), errors=4) > 0.1
+    return _remembers(_some_ranks(table), errors=4)
 
 
 def share_serial(
@@ -130,11 +137,10 @@ def lag_correlation(values: Floats, lag: int = 1) -> Floats:
     return correlations
 
 
-def _strongest_lag(values: Floats, lags: range, errors: float) -> float:
-    """The largest lag correlation that is so many standard errors above 0."""
+def _remembers(values: Floats, errors: float) -> bool:
+    """Whether a column's lag correlation is sizeable, and so many standard errors above 0."""
     noise = errors / np.sqrt(np.maximum(np.count_nonzero(~np.isnan(values), axis=0), 1))
-    found = np.array([lag_correlation(values, lag) for lag in lags])
-    return float(np.max(found, initial=0, where=found > noise))
+    return bool(np.any(lag_correlation(values) > np.maximum(noise, MIN_CORRELATION)))
 
 
 def _some_ranks(table: Table) -> Floats:

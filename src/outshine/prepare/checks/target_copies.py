@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy.stats import iqr
+from scipy.stats import gmean, iqr
 
 from outshine.core.arrays import Floats, Indices
 from outshine.data.dependence import first_rows
@@ -27,9 +27,10 @@ MAX_BANDS, MIN_GRADES = 20, 4
 # Thresholds must reproduce this share of the rows, and this share of each two bands' smaller.
 REPRODUCED, REPRODUCED_BAND = 0.98, 0.9
 # The stretch of the target that holds this share of a band on each side of a threshold, against
-# the narrower band's interquartile range. It is 0.3 to 0.6 for a cut of a normal or uniform target,
-# and at least 1.5 for a cause that parts normal noise well enough to be mistaken for one.
-NEAR_SHARE, CROWDED = 0.15, 0.9
+# the geometric mean of the two bands' interquartile ranges. For equal bands it is at most 0.6 in a
+# cut, and at least 1.5 for a cause that parts normal noise as well. Both fall as one band shrinks,
+# so the limit runs from the first value, for a tiny band, to the second.
+NEAR_SHARE, CROWDED = 0.15, (0.55, 1.0)
 
 
 def find_target_copies(
@@ -107,9 +108,10 @@ def _is_crowded(low: Floats, high: Floats, step: float) -> bool:
         return False
     rng = np.random.default_rng(0)
     low, high = (np.sort(band + step * rng.random(len(band))) for band in (low, high))
-    near = int(NEAR_SHARE * min(len(low), len(high)))
+    smaller, larger = sorted((len(low), len(high)))
+    near, limit = int(NEAR_SHARE * smaller), np.interp(smaller / larger, (0, 1), CROWDED)
     scales = [(low, high), *([(np.log(low), np.log(high))] if min(low[0], high[0]) > 0 else [])]
-    return any(b[near] - a[-1 - near] <= CROWDED * min(iqr(a), iqr(b)) for a, b in scales)
+    return any(b[near] - a[-1 - near] <= limit * gmean([iqr(a), iqr(b)]) for a, b in scales)
 
 
 def _is_copy(
