@@ -29,4 +29,5 @@ def cheap(name, **settings):
 
 def cheapest(name):
     """For tests of plumbing, to which the shadow test behind a published method adds only time."""
-    return cheap(name, **({"calibrate": False} if "calibrate" in cheap(name).get_params() else {}))
+    lighter = {"calibrate": False, "importance_measure": "gini"}
+    return cheap(name, **{key: lighter[key] for key in lighter.keys() & cheap(name).get_params()})

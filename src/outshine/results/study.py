@@ -190,3 +190,4 @@ class MethodComparison:
     contenders: tuple[ComparedMethod, ...]
     findings: tuple[Finding, ...] = ()
     provenance: Mapping[str, Any] = field(default_factory=dict)
+    spectra: Spectra | None = None

@@ -28,6 +28,8 @@ NEGLIGIBLE = 0.007
 PAST_LEADS = 1.5
 # Beyond this length, each doubling must add this share of the gain over chance.
 SHORT, PRICE_OF_DOUBLING = 30, 0.025
+# No list is longer unless it is asked for. The verdict then says what it loses.
+LONGEST = 500
 # Each length tried is about this many times the last.
 GROWTH = 1.3
 # The error of a loss need only be rough.
@@ -141,7 +143,8 @@ class ListSearch:
                 return order, needed, curve
             if needed <= len(likely):
                 pool = likely
-        curve = self._curve(pool, self._sizes(len(pool)), folds, n_jobs, fixed=False)
+        longest = min(len(pool), max(LONGEST, self.size or 0, self._at_least, len(self.forced)))
+        curve = self._curve(pool, self._sizes(longest), folds, n_jobs, fixed=False)
         needed = self.size or curve.shortest(self._at_least, PRICE_OF_DOUBLING)
         return self._order(self.problem, pool, head), needed, curve
 

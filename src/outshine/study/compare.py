@@ -40,4 +40,5 @@ def run_comparison(
         contenders=tuple(compared),
         findings=job.findings(each.selection for each in compared) + plan.findings,
         provenance=job.provenance(scoring, chains),
+        spectra=job.prepared.spectra,
     )
