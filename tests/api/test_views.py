@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import report_records as records
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,7 +8,8 @@ from rich.cells import cell_len
 from outshine.api.layout import Layout
 from outshine.api.views import contest_view, study_view
 from outshine.core.findings import Finding
-from outshine.report.tables import Field
+from outshine.report.tables import Field, agreement_fields
+from outshine.results.spectra import Spectra, Spectrum
 
 
 def ranked_rows(layout):
@@ -28,6 +31,17 @@ def test_the_answer_comes_first_and_housekeeping_last():
     parts = ("c0, c1 and c2", "0.885", "\nDrivers", "\nShort list", "\nRanking", "\nFindings")
     assert sorted(parts, key=text.index) == list(parts)
     assert "ridge regression in 2 folds and the built-in random forest in 1 fold" in text
+
+
+def test_a_comparison_names_the_ranges_that_the_same_methods_kept():
+    channels = tuple(f"c{j}" for j in range(40))
+    spectra = Spectra((Spectrum(channels, (0.0,) * 40, (1.0,) * 40),))
+    names, votes, *_ = agreement_fields(replace(records.contest(), spectra=spectra))
+    assert dict(zip(names.cells, votes.cells, strict=True)) == {
+        "c0–c2": "3",
+        "c3–c7": "2",
+        "c8–c19": "1",
+    }
 
 
 def test_top_sets_the_number_of_rows():

@@ -29,6 +29,7 @@ from outshine.results.columns import (
     target_frame,
 )
 from outshine.results.study import MethodComparison, Study
+from outshine.spectra.ranges import as_ranges
 
 MAX_STAND_INS, MAX_SUBSTITUTES = 4, 2
 # Methods' names of this length together fit beside a column's on any screen.
@@ -240,6 +241,14 @@ def method_fields(contest: MethodComparison) -> list[Field]:
 
 def agreement_fields(contest: MethodComparison) -> list[Field]:
     frame = agreement_frame(contest)
+    if contest.spectra:
+        alike = frame.groupby([frame[method].to_numpy() for method in frame], sort=False)
+        ranges = {
+            label: rows.iloc[0]
+            for _, rows in alike
+            for label in as_ranges(contest.spectra, rows.index)
+        }
+        frame = pd.DataFrame.from_dict(ranges, orient="index", columns=frame.columns)
     votes, is_wide = frame.sum(axis=1).tolist(), len("  ".join(frame)) > NARROW_HEADINGS
     return [
         Field("Column", list(frame.index), "name"),
