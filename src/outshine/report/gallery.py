@@ -136,7 +136,8 @@ def _with_margins(ax: Axes) -> Axes:
     figure.set_layout_engine(None)
     outer, inner = ax.get_tightbbox(for_layout_only=True), ax.bbox
     assert outer is not None
-    (left, bottom), (right, top) = (inner.min - outer.min + PAD, outer.max - inner.max + PAD)
+    left, bottom = inner.x0 - outer.x0 + PAD, inner.y0 - outer.y0 + PAD
+    right, top = outer.x1 - inner.x1 + PAD, outer.y1 - inner.y1 + PAD
     width, height = figure.bbox.size
     left, right = min(left / width, 0.5), min(right / width, 0.1)
     ax.set_position((left, bottom / height, 1 - left - right, 1 - (bottom + top) / height))
