@@ -47,7 +47,11 @@ TABLES = {
     ),
     "bbbp": ("BBBP.csv", "p_np", {"smiles": "smiles", "features": "maccs"}),
     "tox21": ("tox21.csv.gz", "SR-MMP", {"smiles": "smiles", "features": "maccs", "drop": ASSAYS}),
-    "hmp2": ("HMP2_taxonomy.tsv.gz", "diagnosis", {"target_file": "HMP2_metadata.tsv"}),
+    "hmp2": (
+        "HMP2_taxonomy.tsv.gz",
+        "diagnosis",
+        {"target_file": "HMP2_metadata.tsv", "group": "subject"},
+    ),
     "zeller": (
         "as_saved/zeller_taxa_in_rows.tsv.gz",
         "diagnosis",
