@@ -10,7 +10,7 @@ from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity
 from outshine.forest.forest import target_scale
 from outshine.models.linear import LinearFits
-from outshine.models.metrics import METRICS, Forecast, Metric
+from outshine.models.metrics import METRICS, R2, Forecast, Metric
 from outshine.models.trees import GrownForest
 
 # A linear model holds its rows as floats, and decomposes a square with the shorter side of the
@@ -100,16 +100,25 @@ class _Judge:
         return self.metric.score(forecast if rows is None else forecast.take(rows))
 
     def prefers(self, challenger: Floats, holder: Floats, handicap: float = 0.0) -> bool:
-        """Whether the challenger leads by a wide margin, or by one that a jackknife confirms."""
-        lead = self.score(challenger) - self.score(holder) - handicap
-        if not 0 <= lead < WIDE_LEAD or self.blocks.min() == self.blocks.max():
-            return lead >= WIDE_LEAD
-        parts = [self.blocks != block for block in np.unique(self.blocks)]
-        leads = np.array(
-            [self.score(challenger, rows) - self.score(holder, rows) for rows in parts]
-        )
-        leads = leads[np.isfinite(leads)]
-        return len(leads) > 1 and lead >= STANDARD_ERRORS * leads.std() * np.sqrt(len(leads) - 1)
+        """Whether the challenger beats chance, and leads by a wide or a significant margin."""
+        score = self.score(challenger)
+        if not (lead := score - self.score(holder) - handicap) >= 0:
+            return False
+        chance = 0.0 if self.metric is R2 else 0.5
+        own = self._jackknifed(challenger)
+        if not _is_significant(score - chance, own):
+            return False
+        return lead >= WIDE_LEAD or _is_significant(lead, own - self._jackknifed(holder))
+
+    def _jackknifed(self, outputs: Floats) -> Floats:
+        """The score without each block."""
+        parts = (self.blocks != block for block in np.unique(self.blocks))
+        return np.array([self.score(outputs, rows) for rows in parts if rows.any()])
+
+
+def _is_significant(value: float, jackknifed: Floats) -> bool:
+    known = jackknifed[np.isfinite(jackknifed)]
+    return len(known) > 1 and value >= STANDARD_ERRORS * known.std() * np.sqrt(len(known) - 1)
 
 
 def _as_forest(outputs: Floats, problem: Problem) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from outshine.core.arrays import Floats, Indices
 from outshine.data.problem import Problem
 from outshine.data.table import Table
-from outshine.data.target import Survival
+from outshine.data.target import Quantity, Survival
 from outshine.forest.binning import Bins, bin_table
 from outshine.forest.draws import draw_bag
 from outshine.forest.forest import grow_forest, make_training_set, predict_codes, target_scale
@@ -53,6 +53,8 @@ class GrownForest:
         """Return `[half, row, output]` sums and `[half, row]` counts, for two halves of the trees.
 
         Each row is predicted by the trees that drew no row of its group, or of its stretch of time.
+        Leaving a group out moves a tree's mean away from it, which would spoil a ranking of all
+        rows. So classes and risks are given as lifts over that mean.
         """
         codes, units = self.sample.codes.take(rows, axis=1), self.sample.units[rows]
         sums = np.zeros((2, len(rows), self.batches[0].value.shape[1]))
@@ -66,6 +68,8 @@ class GrownForest:
             part = np.ascontiguousarray(codes[:, some])
             leaves = np.zeros((part.shape[1], sums.shape[2]))
             add_predictions(trees._replace(roots=trees.roots[t : t + 2]), part, leaves)
+            if not isinstance(self.problem.target, Quantity):
+                leaves -= trees.value[trees.roots[t]]
             sums[k % 2, unseen] += leaves if some is unseen else leaves[unseen]
             counts[k % 2, unseen] += 1
         return sums, counts
