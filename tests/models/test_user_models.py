@@ -26,7 +26,7 @@ from outshine.models.pipelines import packages_behind
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 5))
 Y = 2 * X[:, 2] + RNG.normal(size=200)
-WEIGHTS = RNG.uniform(0.1, 3, 200)
+WEIGHTS = RNG.permutation(np.linspace(0.1, 1.9, 200))
 PROBLEM = pose_problem(X, Y, structured=False)
 
 
