@@ -15,37 +15,31 @@ from error_rate import SCENARIOS, score
 import outshine
 from outshine.forest import presets, trends
 from outshine.importance import gain_and_trend
-from outshine.selectors.shadow import decisions_only
 from outshine.stats import shadow_test
 
 TABLES = [
     *("mixed_noise", "spectra_noise", "rare_bits_noise", "friedman", "linear", "omics", "arrays"),
-    *("bits", "xor", "hypercube", "cancer", "digits"),
+    *("followers", "bits", "xor", "small_xor", "wide_xor", "hypercube", "cancer", "digits"),
 ]
 # Trees take most of the time, so their constants are tried only where trees decide.
-TREE_TABLES = ["friedman", "xor", "hypercube", "digits"]
+TREE_TABLES = ["friedman", "xor", "small_xor", "wide_xor", "hypercube", "digits"]
 # Each constant's module, and the value that switches it off.
 CONSTANTS = {
     "MAX_FITTED_TERMS": (trends, 0),
     "BEND_HANDICAP": (trends, 0),
-    "RELATIVE_Z": (trends, np.inf),
     "WIDESPREAD_Z": (trends, np.inf),
-    "GAIN_FLOOR": (gain_and_trend, 1e-9),
     "VARIANCE_FLOOR": (shadow_test, 1e-9),
     "MAX_PULL": (shadow_test, 0),
     "SAFETY": (shadow_test, 0),
     "LEAST_SHARE": (shadow_test, 1),
     "FOCUSED_SHARE": (presets, 0),
-    "COLUMNS_PER_RIVAL": (presets, 10**9),
     "CHEAP_WORK": (presets, 0),
-    "ROWS_PER_CLASS": (presets, 0),
 }
 
 
 def measure(names, n_tables):
     selector, seeds = outshine.ShadowSelector(), range(500, 500 + n_tables)
-    with decisions_only():
-        return {name: score(selector, SCENARIOS[name], seeds).mean(axis=0)[:2] for name in names}
+    return {name: score(selector, SCENARIOS[name], seeds).mean(axis=0)[:2] for name in names}
 
 
 def remembering_gains():

@@ -14,6 +14,7 @@ from common import header, row
 from sklearn.base import clone
 
 import outshine
+from outshine.selectors.shadow import decisions_only
 
 SCENARIOS = {s.__name__: s for s in independent_rows.SCENARIOS + dependent_rows.SCENARIOS}
 
@@ -43,7 +44,8 @@ def score(selector, scenario, seeds):
     rows = []
     for seed in seeds:
         start = time.process_time()
-        fitted, relevant, irrelevant = fit(selector, scenario, seed)
+        with decisions_only():
+            fitted, relevant, irrelevant = fit(selector, scenario, seed)
         columns = fitted.to_frame()
         n_true, n_false = (columns["selected"][names].sum() for names in (relevant, irrelevant))
         power, share = n_true / max(1, len(relevant)), n_false / max(1, n_true + n_false)

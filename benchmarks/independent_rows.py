@@ -100,6 +100,25 @@ def arrays(rng):
     return X + 1.2 * np.outer(y, np.arange(300) < 15), y, 15
 
 
+def small_xor(rng):
+    """One pure interaction in 150 rows."""
+    X = rng.normal(size=(150, 30))
+    return X, (X[:, 0] * X[:, 1] + 0.2 * rng.normal(size=150) > 0).astype(int), 2
+
+
+def wide_xor(rng):
+    """Among 500 columns, one has a faint slope, and another acts only through it."""
+    X = rng.normal(size=(300, 500))
+    return X, 0.3 * X[:, 0] + X[:, 0] * X[:, 1] + 0.8 * rng.normal(size=300), 2
+
+
+def followers(rng):
+    """One strong cause, and ten columns that follow it faintly."""
+    X = rng.normal(size=(300, 100))
+    X[:, 1:11] += 0.3 * X[:, :1]
+    return X, X[:, 0] + rng.normal(size=300) / 2, 11
+
+
 def spectra_noise(rng):
     """Neighbouring columns are almost equal, and the target is unrelated."""
     channels = np.arange(150)
@@ -116,4 +135,18 @@ def rare_bits_noise(rng):
 
 
 NOISE = [noise, mixed_noise, spectra_noise, rare_bits_noise]
-SCENARIOS = [*NOISE, friedman, linear, omics, arrays, bits, xor, hypercube, cancer, digits]
+SCENARIOS = [
+    *NOISE,
+    friedman,
+    linear,
+    omics,
+    arrays,
+    followers,
+    bits,
+    xor,
+    small_xor,
+    wide_xor,
+    hypercube,
+    cancer,
+    digits,
+]

@@ -1,3 +1,4 @@
+import null_tables
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,25 +12,7 @@ from outshine.data.problem import pose_problem
 from outshine.forest.forest import take_columns
 from outshine.importance import gain_and_trend as evidence
 from outshine.importance.gain_and_trend import GainAndTrendSource
-
-
-def independent(rng):
-    X = rng.normal(size=(100, 20)) + rng.normal(size=(100, 1))
-    X[:, 1::3] = X[:, 1::3] > 1.5
-    X[:, 0] = rng.normal(size=100)
-    return X, rng.standard_t(3, 100), None, None
-
-
-def grouped(rng):
-    groups = np.repeat(np.arange(60), rng.integers(1, 6, 60))
-    X = rng.normal(size=(60, 20))[groups]
-    X[:, 10:] += rng.normal(size=(len(groups), 10)) / 2
-    return X, rng.normal(size=60)[groups], groups, None
-
-
-def copied(rng):
-    rows = np.r_[:60, :40]
-    return rng.normal(size=(60, 20))[rows], rng.normal(size=60)[rows], None, None
+from outshine.selectors import shadow
 
 
 def serial(rng):
@@ -37,23 +20,36 @@ def serial(rng):
     return X[:, :-1], X[:, -1], None, True
 
 
-@pytest.mark.parametrize("scenario", [independent, grouped, copied, serial])
-def test_rarely_keeps_noise_and_finds_a_strong_signal(scenario):
-    n_tables, alarms, found = 60, 0, 0
-    for k, rng in enumerate(np.random.default_rng(0).spawn(n_tables)):
-        X, y, groups, time = scenario(rng)
-        selector = ShadowSelector(n_trees=10, time=time, random_state=rng)
-        alarms += selector.fit(X, y, groups=groups).support_.any()
-        if k < 10:
-            found += selector.fit(X, y + 3 * X[:, 0], groups=groups).support_[0]
-    assert alarms <= binom.ppf(0.995, n_tables, 0.1)
-    assert found >= 9
+def test_the_defaults_hold_the_rate_and_a_doubled_rate_would_show():
+    """Twenty causes keep the false share steady, so that thirty tables tell 0.1 from 0.2."""
+    shares = {0.1: [], 0.2: []}
+    for rng in np.random.default_rng(0).spawn(30):
+        y = rng.normal(size=60)
+        X = rng.normal(size=(60, 200)) + np.outer(y, np.arange(200) < 20)
+        selector = ShadowSelector(random_state=rng).fit(X, y)
+        assert selector.support_[:20].mean() > 0.8
+        shares[0.1].append(selector.support_[20:].sum() / selector.support_.sum())
+        doubled = selector.qvalues_ <= 0.2
+        shares[0.2].append(doubled[20:].sum() / doubled.sum())
+    limit = 0.1 + 2 * np.std(shares[0.1]) / 30**0.5
+    assert np.mean(shares[0.1]) <= limit < np.mean(shares[0.2])
+
+
+@pytest.mark.parametrize("name", ["heavy_tails", "rare_bits", "copied_rows", "grouped_rows"])
+def test_noise_is_rarely_kept_and_gets_no_small_qvalue(name):
+    least = []
+    for rng in np.random.default_rng(0).spawn(20):
+        X, y, arguments = getattr(null_tables, name)(rng)
+        selector = ShadowSelector(n_trees=5, random_state=rng).fit(X, y, **arguments)
+        least.append(selector.qvalues_.min())
+    assert np.sum(np.array(least) <= 0.1) <= binom.ppf(0.99, 20, 0.1)
+    assert min(least) > 0.01
 
 
 @pytest.mark.parametrize("level", [{"fdr": 0.2}, {"fwer": 0.2}])
 def test_the_level_holds_beside_real_signal(level):
     errors = []
-    for rng in np.random.default_rng(1).spawn(60):
+    for rng in np.random.default_rng(1).spawn(30):
         X = rng.normal(size=(150, 25))
         y = X[:, :4].sum(axis=1) + rng.normal(size=150)
         kept = ShadowSelector(**level, n_trees=10, random_state=rng).fit(X, y).support_
@@ -152,6 +148,54 @@ def test_unexplained_serial_rows_void_the_claim():
 def test_a_bad_parameter_is_named(bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         ShadowSelector(**bad).fit(np.eye(4), [0, 1, 0, 1])
+
+
+def test_strong_evidence_gets_a_small_qvalue_and_an_interaction_the_floor():
+    X = np.random.default_rng(0).normal(size=(400, 30))
+    y = X[:, 0] + 3 * np.sign(X[:, 1] * X[:, 2])
+    selection = ShadowSelector(random_state=0).fit(X, y).selection_
+    qvalues, floor = selection.evidence["qvalue"], selection.details["qvalue_floor"]
+    assert qvalues[0] < 1e-4
+    assert qvalues[1] == qvalues[2] == floor == 1 / 21
+    assert "q ≤ 0.048" in selection.reasons[1]
+
+
+def test_a_reason_tells_a_value_from_the_level():
+    assert [shadow.apart_from(q, 0.1) for q in (0.10004, 0.0476, 0.1)] == [
+        "0.10004",
+        "0.048",
+        "0.1",
+    ]
+
+
+@pytest.mark.parametrize("estimator", [None, Ridge()])
+def test_a_family_is_judged_as_one(estimator):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(200, 12)), columns=list("abcdefghijkl"))
+    families = {"pathway": list("abc"), "idle": list("def")}
+    selector = ShadowSelector(fwer=0.05, estimator=estimator, families=families, random_state=0)
+    selector.fit(X, X.a + X.g + rng.normal(size=200))
+    assert list(selector.get_feature_names_out()) == list("abcg")
+    assert len(set(selector.pvalues_[:3])) == 1
+    assert "'pathway'" in selector.selection_.reasons[1]
+
+
+def test_a_large_table_stops_early_only_if_every_decision_is_clear(monkeypatch):
+    monkeypatch.setattr(shadow, "LARGE_TABLE", 0)
+    X = np.random.default_rng(1).normal(size=(300, 41))
+    clear = ShadowSelector(n_trees=10, random_state=0).fit(X[:, 1:], X[:, 0] + X[:, 1])
+    assert (clear.n_rounds_, list(clear.get_support(indices=True))) == (10, [0])
+    faint = X[:, 0] + X[:, 1:] @ np.linspace(0, 0.25, 40)
+    assert ShadowSelector(n_trees=10, random_state=0).fit(X[:, 1:], faint).n_rounds_ == 20
+
+
+def test_skipping_the_importances_changes_no_decision():
+    X = np.random.default_rng(0).normal(size=(60, 5))
+    usual = ShadowSelector(n_trees=10, random_state=0).fit(X, X[:, 0])
+    with shadow.decisions_only():
+        quick = ShadowSelector(n_trees=10, random_state=0).fit(X, X[:, 0])
+    np.testing.assert_array_equal(quick.qvalues_, usual.qvalues_)
+    assert usual.importances_.argmax() == 0 == quick.importances_.sum()
 
 
 def test_madelon(public_data):

@@ -68,3 +68,36 @@ def test_shuffles_leave_a_real_column_standing(name):
         X, y, **arguments
     )
     assert fitted.support_[-1]
+
+
+def survival_table():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.normal(size=600), "arm": rng.choice(list("abc"), 600)})
+    death = rng.exponential(size=600) * np.exp(-0.15 * X.dose - 0.2 * (X.arm == "a"))
+    leaving = rng.exponential(2, 600)
+    return X, np.minimum(death, leaving).to_numpy(), (death <= leaving).to_numpy()
+
+
+def test_survival_of_a_category_is_the_log_rank_test_with_ties():
+    statistics = pytest.importorskip("lifelines.statistics")
+    X, time, event = survival_table()
+    time = np.ceil(4 * time)
+    ours = UnivariateFDRSelector(random_state=0).fit(X, np.rec.fromarrays([event, time]))
+    theirs = statistics.multivariate_logrank_test(time, X.arm, event)
+    assert 2 * ours.scores_[1] == pytest.approx(theirs.test_statistic)
+
+
+def test_survival_of_a_number_is_the_score_test_of_coxs_likelihood():
+    lifelines = pytest.importorskip("lifelines")
+    X, time, event = survival_table()
+    frame = X[["dose"]].assign(time=time, event=event)
+    model = lifelines.CoxPHFitter().fit(frame, "time", "event")
+
+    def likelihood(slope):
+        model._model.params_[:] = slope
+        return model.score(frame) * len(frame)
+
+    low, zero, high = map(likelihood, (-1e-3, 0, 1e-3))
+    expected = ((high - low) / 2) ** 2 / (2 * zero - low - high)
+    ours = UnivariateFDRSelector(random_state=0).fit(X, np.rec.fromarrays([event, time]))
+    assert ours.scores_[0] == pytest.approx(expected, rel=1e-3)

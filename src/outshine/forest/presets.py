@@ -16,12 +16,10 @@ Preset: TypeAlias = Callable[[TrainingSet], Settings]
 # Beyond this many rows, more trees help a forest more than more rows per tree.
 MAX_ROWS_PER_TREE = 25_000
 SHALLOW_DEPTH = 7
-# The shadow test's later trees split on this many of the strongest columns so far.
-N_FAVOURITES = 12
-FOCUSED_SHARE = 0.4
-COLUMNS_PER_RIVAL = 48
+# This share of the shadow test's trees splits on the strongest few columns so far.
+FOCUSED_SHARE, N_FAVOURITES = 0.4, 12
+# A small table gets as many trees as visit this many cells at their roots, to find interactions.
 CHEAP_WORK = 1_500_000
-ROWS_PER_CLASS = 3
 
 
 def default_settings(sample: TrainingSet) -> Settings:
@@ -112,21 +110,20 @@ def bagged_extra_tree_settings(sample: TrainingSet) -> Settings:
 def shadow_test_stages(sample: TrainingSet, n_trees: int) -> list[tuple[Settings, int]]:
     """Three stages of trees, and the number in each.
 
-    The first splits on columns drawn almost at random, which finds pure interactions. The other
+    The first splits on columns drawn at random, which finds pure interactions. The other
     two split on the strongest columns so far, shadows or not, which finds what acts beside those.
     All cut at random, since the best cut of a column that does nothing alone lies near its ends.
     """
     n_columns, n_rows = sample.codes.shape
     min_rows = max(2, min(30, n_rows // 4), min(200, n_rows // 32))
-    if sample.n_classes > 2:
-        min_rows = max(min_rows, min(ROWS_PER_CLASS * sample.n_classes, n_rows // 2))
+    if sample.n_classes > 2:  # a node's time grows with its classes, whatever its rows
+        min_rows = max(min_rows, min(3 * sample.n_classes, n_rows // 2))
     shape = Settings(_whole_lanes(n_columns, 1), 0, SHALLOW_DEPTH, min_rows, random_cuts=True)
-    # Among many columns a blind split is nearly always wasted, so there it gets a few rivals.
-    exploring = shape._replace(n_rivals=max(1, n_columns // COLUMNS_PER_RIVAL))
+    exploring = shape._replace(n_rivals=1)
     focused = shape._replace(
         n_candidates=_whole_lanes(n_columns, 2), n_rivals=2, n_favourites=N_FAVOURITES
     )
-    n_focused = int(FOCUSED_SHARE / 2 * n_trees + 1e-9)
+    n_focused = round(FOCUSED_SHARE / 2 * n_trees)
     return [(exploring, n_trees - 2 * n_focused), (focused, n_focused), (focused, n_focused)]
 
 

@@ -24,9 +24,11 @@ Terms = NDArray[np.float32]
 MAX_FITTED_TERMS = 30
 # Bends are rarer than slopes, so one must be this much stronger, in chi-squared, to count as much.
 BEND_HANDICAP = 5.0
-# A fitted term that correlates with a column by this many standard errors is its relative.
-RELATIVE_Z = 3.5
-WIDESPREAD_Z = 1.7  # chance puts 9% of correlations beyond this many standard errors
+# A column is not adjusted for a term that it correlates with this strongly: both twins matter.
+TWIN_CORRELATION = 0.5
+# A term runs through the table if this share of the columns correlates with it beyond so many
+# standard errors, where chance puts 9%.
+WIDESPREAD_SHARE, WIDESPREAD_Z = 0.2, 1.7
 CELLS_PER_CALL = 2**26
 CACHED_ROWS = 4096  # their lanes fit in a second-level cache
 
@@ -75,9 +77,7 @@ def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
     with_residual = correlations([y])[0]
     overlaps: dict[int, Floats] = {}
     unexplained = 1.0
-    # A column is not adjusted for its relatives: of two twins, both matter.
     own, own_unexplained = with_residual.copy(), np.ones(len(codes))
-    relative = min(0.5, RELATIVE_Z / math.sqrt(n_rows))
     for _ in range(min(MAX_FITTED_TERMS, int(n_rows) // 10)):
         sizes = np.abs(with_residual).ravel()
         best = int(sizes.argmax())
@@ -93,11 +93,11 @@ def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
         with_residual -= slope * overlap
         unexplained -= slope**2
         slopes, bends = np.abs(overlap).T
-        # Where a term is tied to much of the table, as genes are by an array's brightness, faint
-        # relatives cannot be told from strangers, and adjusting would give them a trend.
-        if np.count_nonzero(slopes > WIDESPREAD_Z / math.sqrt(n_rows)) > len(codes) / 5:
+        # Adjusting for what all columns share, as genes share an array's brightness, would hand
+        # its trend to every one of them.
+        if np.mean(slopes > WIDESPREAD_Z / math.sqrt(n_rows)) > WIDESPREAD_SHARE:
             continue
-        applied = slope * (np.maximum(slopes, bends) < relative)
+        applied = slope * (np.maximum(slopes, bends) < TWIN_CORRELATION)
         own -= applied[:, None] * overlap
         own_unexplained -= applied**2
     chi_squared = n_rows * own**2 / np.maximum(own_unexplained, 1e-3)[:, None]

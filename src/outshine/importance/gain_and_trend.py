@@ -29,9 +29,6 @@ from outshine.nulls.views import TERMS_IN_SERIES, views_of
 IMPORTANCE_TREES = 100
 # A round of a tall table takes as many rows as make this many cells. Its trees may take fewer.
 ROUND_CELLS = 50_000_000
-# Noise has a gain near 1. Without this floor, columns that can seldom be cut would have a
-# logarithm so spread out that it set the scale for all.
-GAIN_FLOOR = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +61,7 @@ class GainAndTrendSource:
         rng, main = np.random.default_rng(seed), self.main
         sample = _shadowed(main, plan, rng)
         gains = main.pool(self.gains(sample, draw_seed(rng)))
-        statistics = [np.log(GAIN_FLOOR + gains), _trend_statistic(main, sample)]
+        statistics = [np.sqrt(gains), _trend_statistic(main, sample)]
         statistics += [_trend_statistic(view, _shadowed(view, plan, rng)) for view in self.further]
         return as_round(np.array(statistics), len(gains) // 2)
 
@@ -110,7 +107,7 @@ def _trend_statistic(view: BinnedView, sample: TrainingSet) -> Floats:
     # Many classes have no order to follow, so one stump tries every column instead.
     tally = np.zeros((len(sample.codes), 2))
     grow_trees(sample, Settings(len(tally), 0, max_depth=1), np.zeros(1, np.uint64), tally)
-    return np.log(GAIN_FLOOR + view.pool(_mean_gain(tally)))
+    return np.sqrt(view.pool(_mean_gain(tally)))
 
 
 def _mean_gain(tally: Floats) -> Floats:

@@ -14,9 +14,13 @@ from outshine.core.arrays import Floats, Indices
 MIN_ROUNDS = 20
 # A narrow table gets rounds enough for this many shadows, up to a limit.
 MIN_SHADOWS, MAX_ROUNDS = 400, 60
+# Statistics are aligned by this top share of their shadows.
 TAIL = 0.05
+# A shadow's variance gains this share of the typical one, as a rare bit's may be zero.
 VARIANCE_FLOOR = 0.1
+# A shadow's mean and spread move toward the common ones by at most this many standard errors.
 MAX_PULL = 2.0
+# A count of shadows is itself an estimate, and is raised by this many standard errors.
 SAFETY = 1.0
 # Rounds may stop early if each kept column's score is this far above every shadow's, which about
 # one noise table in a hundred reaches, and no other is within this factor of the level.
@@ -124,7 +128,6 @@ def significance(aligned: Scores, bounds: Floats | None = None) -> Significance:
     """
     even, scores = strongest(aligned), strongest(aligned, learn_handicaps(aligned))
     above = _count_above(scores.real, scores.shadow.ravel())
-    # The count is itself an estimate, from few rounds: one standard error is added for safety.
     pvalues = np.minimum((1 + above + SAFETY * np.sqrt(above)) / (1 + scores.shadow.size), 1)
     round_best = even.shadow.max(axis=1)
     fwer_pvalues = (1 + _count_above(even.real, round_best)) / (1 + len(round_best))
@@ -145,8 +148,10 @@ def is_settled(aligned: Scores, bounds: Floats | None, level: float) -> bool:
     clear = scores.real >= scores.shadow.max() + CLEAR_LEAD
     if bounds is not None:
         clear |= false_discovery_control(np.minimum(1, bounds / BOUND_SHARE)) <= level
-    qvalues = significance(aligned, bounds).qvalues
-    return bool(np.all(np.where(clear, qvalues <= level, qvalues > CLEAR_MISS * level)))
+    found = significance(aligned, bounds)
+    # More rounds lower the floor under the q-values, so a miss must not rest on it.
+    missed = false_discovery_control(found.pvalues) > CLEAR_MISS * level
+    return bool(np.all(np.where(clear, found.qvalues <= level, missed)))
 
 
 def _other_rounds(shadow: Floats) -> tuple[Floats, Floats]:
@@ -166,8 +171,7 @@ def _count_above(real: Floats, null: Floats) -> Indices:
 def _moderate(estimates: Floats, errors: Floats) -> Floats:
     """Pull each column's noisy estimate toward the common one, as far as they seem alike.
 
-    None moves by more than two standard errors, so an odd column keeps its own (Efron and Morris's
-    limited translation).
+    None moves far, so an odd column keeps its own (Efron and Morris's limited translation).
     """
     common = estimates.mean()
     noise = np.mean(np.square(errors))
