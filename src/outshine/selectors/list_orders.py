@@ -22,8 +22,9 @@ COLUMNS_PER_FOREST = 200
 MAX_STEPS, MAX_RIVALS = 256, 4_000
 # The best ridge penalty does not depend on the number of rows, so a sample of this many gives it.
 PENALTY_ROWS = 600
-# A list needs less shrinking than all columns do: as much as if it were this long.
-TYPICAL_LENGTH = 64
+# Choosing needs more shrinking than fitting. With a fifth of the best penalty, 100 Morgan bits
+# chosen for logD scored R² 0.27, and with one to four times it 0.34 to 0.35; spectra were alike.
+PENALTY_FACTOR = 2.0
 
 
 def list_penalty(problem: Problem, seed: int) -> float:
@@ -32,7 +33,7 @@ def list_penalty(problem: Problem, seed: int) -> float:
     fits = linear_fits(problem.take(rows).with_covariates_as_columns(), seed)
     if not fits.X.size or not fits.problem.target.varies:
         return 1.0
-    return max(fits.ridge[0] * min(1, TYPICAL_LENGTH / fits.X.shape[1]) ** 0.5, 1e-6)
+    return max(PENALTY_FACTOR * fits.ridge[0], 1e-6)
 
 
 def by_elimination(problem: Problem, head: Indices, n_trees: int, seed: int) -> Indices:

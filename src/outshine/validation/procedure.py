@@ -19,7 +19,8 @@ from outshine.selectors.list_search import Curve, ListSearch
 from outshine.selectors.shadow import decisions_only
 
 # The weakest drivers, which together add less than this share, need not be on the short list.
-SPARED = 0.015
+# With four times as much, lists on logS lost up to 0.013 and half differed from seed to seed.
+SPARED = 0.004
 
 
 @dataclass(frozen=True, eq=False)
