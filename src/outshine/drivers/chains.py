@@ -6,6 +6,7 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import stop_if_abandoned
+from outshine.drivers.columns import Columns, Singles
 from outshine.drivers.likelihood import Expansion
 from outshine.drivers.prior import Prior, ladder
 from outshine.drivers.sampler import UNIFORMS_PER_STEP, Posterior, Proposals, run_chain
@@ -15,6 +16,9 @@ MOST_TERMS, MOST_FEATURES = 250, 500
 # The log Bayes factor at which a term starts to count. Where its rows are noisier than the rest,
 # it needs that much more.
 USUAL_HURDLE, WORST_FEATURE_ALLOWANCE = 7.0, 1.5
+# Two random walks seem related even given the target's past (Dickey and Fuller), so a feature that
+# wanders needs more evidence. It counts as such between these autocorrelations.
+PERSISTENCE_HURDLE, PERSISTENT = 6.0, (0.5, 0.8)
 STEPS_PER_DRAW, STEPS_PER_CALL, MOST_DRAWS = 20, 10_000, 300
 RUNG_DECAY = 0.6
 
@@ -28,7 +32,12 @@ class Chain:
 
 
 def pose_posterior(
-    design: Design, expansion: Expansion, prior: Prior, fitted: Floats, unit_cost: float
+    columns: Columns,
+    design: Design,
+    expansion: Expansion,
+    prior: Prior,
+    fitted: Floats,
+    unit_cost: float,
 ) -> Posterior:
     """`fitted` is the whitened response of the best model so far."""
     working, response = expansion.working, expansion.working.response
@@ -38,6 +47,9 @@ def pose_posterior(
         anchor, least_squares = 0.0, NOISE_FLOOR * np.sum(response**2) + 1e-100
     else:
         anchor, least_squares = np.sum(response * (response - fitted)), working.variance * n_free
+    hurdles = USUAL_HURDLE * _excess_noise(design, expansion)
+    if columns.past is not None:
+        hurdles += PERSISTENCE_HURDLE * _persistence(design, columns.past(design.features)[:, 0])
     variances = ladder(working)
     rung_prior = RUNG_DECAY ** np.arange(len(variances))
     most_features = min(MOST_FEATURES, max(int(design.sizes.max()), working.n_free))
@@ -51,7 +63,7 @@ def pose_posterior(
         design.sizes,
         prior.units(design.terms),
         design.terms["form"].copy(),
-        prior.log_weights(design.terms) - USUAL_HURDLE * _excess_noise(design, expansion),
+        prior.log_weights(design.terms) - hurdles,
         np.append(prior.form_counts, prior.form_counts.sum()),
         variances,
         rung_prior / rung_prior.sum(),
@@ -70,6 +82,13 @@ def _excess_noise(design: Design, expansion: Expansion) -> Floats:
         np.maximum.reduceat(sandwich / sums, design.starts) - WORST_FEATURE_ALLOWANCE,
     )
     return np.maximum(ratios - 1 - 2 * np.sqrt(6 / len(expansion.squares)), 0)
+
+
+def _persistence(design: Design, previous: Singles) -> Floats:
+    """The root of each term's number of features that wander."""
+    features = design.features
+    correlations = np.sum(features * previous, axis=1) / np.sum(features**2, axis=1)
+    return np.sqrt(design.by_term(np.interp(correlations, PERSISTENT, (0, 1))))
 
 
 @dataclass(frozen=True, eq=False)

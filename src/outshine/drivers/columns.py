@@ -13,7 +13,7 @@ from outshine.core.parallel import count_threads, map_threads
 from outshine.data.encoding import Scaler
 from outshine.data.problem import Problem
 from outshine.data.ranks import average_ranks
-from outshine.drivers.groups import Groups
+from outshine.drivers.groups import Groups, Rows
 from outshine.nulls.nuisance import recent_past
 
 Singles: TypeAlias = NDArray[np.float32]
@@ -41,7 +41,7 @@ class Columns:
     n_values: Indices
     unit: Indices
     groups: Groups | None
-    past: Callable[[Singles], Singles] | None
+    past: Callable[[Rows], Singles] | None
 
     @property
     def n_rows(self) -> int:
@@ -83,10 +83,10 @@ def read_columns(problem: Problem, n_jobs: int | None) -> Columns:
     return columns
 
 
-def _past(problem: Problem, present: Singles) -> Singles:
+def _past(problem: Problem, present: Rows) -> Singles:
     """Where nothing precedes a row, its own value stands in."""
     lagged = np.array(recent_past(problem, present.T.astype(float)), np.float32).transpose(2, 0, 1)
-    return np.where(np.isnan(lagged), present[:, None], lagged)
+    return np.where(np.isnan(lagged), np.float32(present[:, None]), lagged)
 
 
 def _number_levels(levels: Floats) -> Indices:

@@ -38,7 +38,7 @@ class Effort:
 
 
 FULL, IN_FOLD = Effort(20_000, 5, 500, 400, 4, 750, 4), Effort(2500, 1, 200, 250, 2, 150, 0)
-PILOT_STEPS, SPARE_TERMS, PILOTS_AFRESH = 150, 8, 2
+PILOT_STEPS, SPARE_TERMS, PILOTS_AFRESH = 150, 8, 3
 # A term with the first chance is offered again, and one with the second is part of the refit.
 KEPT_CHANCE, FITTED_CHANCE = 0.005, 0.15
 # A chain that starts hot forgets its first model, so that chains can differ where the data allow.
@@ -108,7 +108,9 @@ class Explorer:
         if self.effort.n_searches and (stage.is_rugged or not stage.has_settled):
             start = self._pose(stage.expansion, self._empty, stage.mains) or stage
             seeds = draw_seeds(rng, self.effort.n_searches)
-            stages = map_threads(partial(self._search, start), seeds, self.n_jobs)
+            # Diffuse effects widen the offer, so that one pilot finds enough.
+            n_pilots = 1 if stage.is_rugged else PILOTS_AFRESH
+            stages = map_threads(partial(self._search, start, n_pilots), seeds, self.n_jobs)
 
         def run(task: tuple[_Stage, int]) -> Chain:
             stage, seed = task
@@ -140,8 +142,8 @@ class Explorer:
                 break
         return stage
 
-    def _search(self, stage: _Stage, seed: int) -> _Stage:
-        for pilot_seed in draw_seeds(np.random.default_rng(seed), PILOTS_AFRESH):
+    def _search(self, stage: _Stage, n_pilots: int, seed: int) -> _Stage:
+        for pilot_seed in draw_seeds(np.random.default_rng(seed), n_pilots):
             stage = self._pose(stage.expansion, stage.pilot(pilot_seed), stage.mains) or stage
         return stage
 
@@ -179,7 +181,7 @@ class Explorer:
             return None
         fitted = effects.sum(axis=1)
         cost = misfit_cost(columns, model.terms, fitted, working)
-        posterior = pose_posterior(design, expansion, prior, fitted, cost)
+        posterior = pose_posterior(columns, design, expansion, prior, fitted, cost)
 
         place: Indices = np.full(len(terms), -1)
         place[once[design.positions]] = np.arange(len(design.terms))

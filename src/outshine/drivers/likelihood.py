@@ -27,7 +27,9 @@ OUTLIER = 3.0  # standard deviations, beyond which a residual counts as one of t
 MOST_LEVERAGE = 0.9
 # In log odds or log hazards: the spread of one effect in the fit, and the move of a row per refit.
 WIDEST_EFFECT, LONGEST_STEP = 1.5, 2.5
-FEW_EVENTS = 7.0  # an effect that rests on this many is fitted half way
+# An effect that rests on this many events is fitted half way. At 7, ten strong causes of a class
+# in 200 rows were found 38% of the time; at 14 and at 22, 56%.
+FEW_EVENTS = 16.0
 SMALLEST_WEIGHT = 1e-4
 # A restrained fit to well-parted classes errs less than it expects to. The noise is then taken as
 # found, down to this share; any lower, and the fit's own columns would be favoured over others.

@@ -11,6 +11,7 @@ from outshine.drivers.working import Working, make_design
 
 # A further term of a column that is in use has these odds, times its form's share.
 FURTHER_TERM = 0.25
+UNUSED_BEFOREHAND = 15  # keeps a table of few columns from taking each for a likely driver
 # The variances of effects, in units of one coefficient's sampling variance. Smaller effects than
 # the first could not be told from none, and would make every column a little likely.
 SMALLEST_VARIANCE, LADDER_RATIO = 12.0, 6.0
@@ -59,8 +60,9 @@ class Prior:
         return terms["weight"] + np.log(FURTHER_TERM / shared) - self.pair_cost * is_pair
 
     def unit_odds(self, n_used: Indices | int) -> Floats:
-        """The log odds of one more unit, if the share of units in use is uniform beforehand."""
-        return np.log((n_used + 1) / np.maximum(self.n_units - n_used, n_used + 1) / FURTHER_TERM)
+        """The log odds of one more unit, with a beta prior on the share of units in use."""
+        unused = np.maximum(self.n_units - n_used + UNUSED_BEFOREHAND, n_used + 1)
+        return np.log((n_used + 1) / unused / FURTHER_TERM)
 
     def form_shares(self, seen: Terms) -> Floats:
         counts = self.form_counts + np.bincount(seen["form"], minlength=len(Form))
