@@ -65,7 +65,7 @@ def _predict(
     if not models:
         raise InputError(_why_no_model(next(iter(studies.values()))))
     predictors = {key: _predictor(studies[key], model, live_model) for key, model in models.items()}
-    frames, findings = [], {}
+    frames, findings = [], dict[Finding, None]()
     # A category's levels are those of the rows that had the target, so each target reads its own.
     for prefix, model in models.items():
         rows = read_columns(studies[prefix], table, model.columns, **reading)

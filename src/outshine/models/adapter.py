@@ -145,7 +145,7 @@ class Fitted:
 
 def task_of(estimator: Any) -> str:
     """The task that an estimator does, or "auto" if it does not say."""
-    has_tags = hasattr(estimator, "__sklearn_tags__")
+    has_tags = hasattr(estimator, "__sklearn_tags__") and not isinstance(estimator, type)
     return TASKS.get(get_tags(estimator).estimator_type, "auto") if has_tags else "auto"
 
 
