@@ -51,8 +51,8 @@ def select(source):
     return found(outshine.select(source, target="y", quick=True).selected)
 
 
-def write_tall(path):
-    chunks = (generate(100_000, 500, seed)[:2] for seed in range(10))
+def write_tall(path, n_chunks=10, n_columns=500):
+    chunks = (generate(100_000, n_columns, seed)[:2] for seed in range(n_chunks))
     tables = (
         pa.Table.from_pandas(pd.DataFrame(X, dtype=float).rename(columns=str).assign(y=y))
         for X, y in chunks

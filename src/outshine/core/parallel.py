@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
+from threadpoolctl import threadpool_limits
 
 from outshine.core.cluster import send_once
 from outshine.core.errors import InputError
@@ -88,6 +89,7 @@ def stop_if_abandoned() -> None:
 def _run_alone(function: Callable[[Any, Any], Output], shared: Any, item: Any) -> Output:
     token = _abandoned.set(threading.Event())
     try:
-        return function(shared, item)
+        with threadpool_limits(1, "blas"):  # as in the job's own process, for the same digits
+            return function(shared, item)
     finally:
         _abandoned.reset(token)
