@@ -149,3 +149,24 @@ def test_a_comparison_gives_each_methods_loss_against_the_best():
     assert best.loss is None
     assert one.loss.difference == pytest.approx(best.validation.score - one.validation.score)
     assert one.loss.interval[0] > 0
+
+
+def test_shuffled_targets_keep_their_covariates():
+    rows = table(80, effects=(3,))
+    found = outshine.select(rows, "y", adjust="x0", permutations=3, cv=2, **PLAIN).validation
+    assert min(found.randomisation.scores) > 0.7
+
+
+def test_a_forced_column_opens_the_list_to_no_noise():
+    found = outshine.select(table(80, effects=()), "y", keep="x2", fdr=0.02, cv=2, n_jobs=1)
+    assert found.selected == found.shortlist == ["x2"]
+
+
+def test_given_folds_and_held_out_rows_count_the_rows_that_were_left_out():
+    rows = table(80)
+    rows.loc[:4, "y"] = np.nan
+    found = outshine.select(rows, "y", cv=iter([(np.arange(40), np.arange(40, 70))]), **PLAIN)
+    assert list(found.predictions.index) == list(range(40, 70))
+    assert found.predict(rows, keep="x4")["x4"].tolist() == rows["x4"].tolist()
+    found = outshine.select(table(80, seed=1), "y", held_out=rows, cv=2, **PLAIN)
+    np.testing.assert_array_equal(found.predictions["observed"], rows["y"][found.predictions.index])

@@ -223,7 +223,7 @@ def test_leave_one_out_is_pooled_without_its_bias_against_the_row_left_out():
     model, cv = LinearRegression(), LeaveOneOut()
     score = study_of(posed(X, y), FirstColumns(1), model=model, cv=cv).validation
     assert score.score == pytest.approx(r2_score(y, cross_val_predict(model, X[["x0"]], y, cv=cv)))
-    assert "pooled" in score.scheme
+    assert "scored together" in score.scheme
     assert study_of(posed(X, y > 0), FirstColumns(0), cv=cv).validation.score == 0.5
 
 

@@ -25,6 +25,7 @@ from outshine.report.chemistry import fragment_frame
 from outshine.report.paper import methods_paragraph
 from outshine.results.columns import agreement_frame, column_frame, method_frame
 from outshine.results.predictions import prediction_frame
+from outshine.results.reading import as_texts
 from outshine.results.selection import Selection
 from outshine.results.study import MethodComparison, Study, Validation
 from outshine.spectra.ranges import find_bands
@@ -158,7 +159,7 @@ class Result:
             self.study,
             table,
             shortlist=shortlist,
-            keep=[keep] if isinstance(keep, str) else keep,
+            keep=as_texts(keep),
             smiles=smiles,
             sheet=sheet,
             encoding=encoding,
@@ -176,7 +177,8 @@ class Result:
         `probability_LABEL` for each class. `reading` takes the options of `apply` from
         `keep` on.
         """
-        return predict(self.study, table, self.live_models, **reading)
+        keep = as_texts(reading.pop("keep", ()))
+        return predict(self.study, table, self.live_models, keep=keep, **reading)
 
     def why(self, name: str) -> str:
         """Say what became of any column of the table, and on what evidence."""

@@ -62,7 +62,9 @@ class Scorecard:
         if metric is R2:
             groups = problem.dependence.groups
             sizes = [len(rows if groups is None else np.unique(groups[rows])) for rows in tests]
-            pooled = pooled or min(sizes) < MIN_R2_FOLD
+            # A stretch of time has a mean of its own, which no model could know beforehand.
+            in_blocks = groups is None and problem.dependence.time is not None
+            pooled = pooled or in_blocks or min(sizes) < MIN_R2_FOLD
         rows = np.concatenate(tests)
         units = problem.dependence.units(problem.table.n_rows)[rows]
         if len(np.unique(units)) < MIN_UNITS:

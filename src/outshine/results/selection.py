@@ -80,11 +80,17 @@ class Selection:
 
     @cached_property
     def order(self) -> Indices:
-        """Column positions: kept, then Tentative, then the rest, each strongest first."""
+        """Column positions: kept, then Tentative, the rest and covariates, each strongest first."""
         strength = next(iter(self.evidence.values()), np.zeros(len(self.names)))
         decisions = np.array(self.decisions)
         return np.lexsort(
-            (-strength, decisions != TENTATIVE, decisions != CONFIRMED, ~self.support)
+            (
+                -strength,
+                decisions != TENTATIVE,
+                decisions != CONFIRMED,
+                ~self.support,
+                decisions == COVARIATE,
+            )
         )
 
     @property

@@ -21,7 +21,7 @@ from outshine.core.errors import InputError, check_choice
 from outshine.core.progress import show_progress
 from outshine.data.convert import as_pandas, as_table
 from outshine.data.dependence_detection import TimeOption
-from outshine.data.problem import Problem, per_row, pose_problem, read_weights
+from outshine.data.problem import Problem, is_survival_array, per_row, pose_problem, read_weights
 from outshine.data.table import Table
 from outshine.data.target import TASKS, Classes, Quantity, Target
 from outshine.models.adapter import task_of
@@ -117,6 +117,8 @@ class Selector(SelectorMixin, BaseEstimator):
         return self
 
     def _pose(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
+        if is_survival_array(y):
+            self.refuse_classifier_for_survival()
         return pose_problem(
             X,
             y,
@@ -187,6 +189,13 @@ class Selector(SelectorMixin, BaseEstimator):
                 f"task is {task!r}, but the estimator does {implied}. Leave task at 'auto'."
             )
         return task if implied == "auto" else implied
+
+    def refuse_classifier_for_survival(self) -> None:
+        if task_of(getattr(self, "estimator", None)) == "classification":
+            raise InputError(
+                "A classifier cannot learn from events and times. Give a regressor, which is "
+                "fitted to martingale residuals, or no estimator."
+            )
 
     def _settled_time(self) -> TimeOption:
         return getattr(self, "time", None)

@@ -9,6 +9,7 @@ import numpy as np
 from outshine.core.arrays import Indices
 from outshine.core.errors import InputError
 from outshine.data.problem import Problem
+from outshine.data.target import Survival
 from outshine.models.adapter import seeded
 from outshine.results.guarantee import Guarantee
 from outshine.results.selection import FORCED, Selection
@@ -35,7 +36,9 @@ class ChainStep:
     def fit(self, problem: Problem, seed: int, n_jobs: int | None) -> Selection:
         """Fit a copy. A seed that the user gave the selector stays."""
         task = self.selector.settled_task() if hasattr(self.selector, "task") else "auto"
-        if task not in ("auto", problem.target.task):
+        if isinstance(problem.target, Survival):
+            self.selector.refuse_classifier_for_survival()
+        elif task not in ("auto", problem.target.task):
             raise InputError(
                 f"{self.name} is set up for {task}, but {problem.target.name!r} is read as "
                 f"{problem.target.task} ({problem.target.reason}). Give task={task!r} to the "

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from outshine.core.arrays import Floats, Mask
-from outshine.core.errors import listed
+from outshine.core.errors import InputError, listed
 from outshine.data.convert import as_pandas
 from outshine.results.drivers import Driver, Drivers
 from outshine.results.guarantee import Guarantee
@@ -25,6 +25,8 @@ def as_target_frame(y: Any) -> pd.DataFrame | None:
         if y is None or (array := np.asarray(y)).ndim != 2:
             return None
         frame = pd.DataFrame(array).infer_objects().add_prefix("y")
+    if len(repeated := frame.columns[frame.columns.duplicated()]):
+        raise InputError(f"More than one target is called {listed(repeated)}. Rename them.")
     return frame.rename(columns=str) if frame.shape[1] > 1 else None
 
 

@@ -19,7 +19,7 @@ from outshine.prepare.prepare import Prepared
 from outshine.results.selection import Selection
 from outshine.selectors.chain import Chain
 from outshine.study.options import ScoreOptions
-from outshine.validation.folds import ScoringPlan, plan_scoring
+from outshine.validation.folds import ScoringPlan, locate_folds, plan_scoring
 from outshine.validation.procedure import Procedure
 
 PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "pandas")
@@ -85,8 +85,9 @@ class Job:
     def plan(self, scoring: ScoreOptions) -> ScoringPlan:
         problem = self.prepared.problem
         metric = make_metric(scoring.metric, problem)
+        cv = locate_folds(scoring.cv, self.prepared.origin)
         return plan_scoring(
-            problem, metric, scoring.cv, self.held_out, as_generator(self.seed), self.prepared.split
+            problem, metric, cv, self.held_out, as_generator(self.seed), self.prepared.split
         )
 
 

@@ -1,6 +1,6 @@
 """The options of a job, beside those about the table. Each group refuses what needs no table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -56,7 +56,7 @@ class ScoreOptions:
         A scikit-learn scorer, its name, or a function of truth and prediction. By default R²,
         ROC AUC or the C-index.
     cv : int, splitter or list of (train, test), optional
-        The folds; 5 by default.
+        The folds; 5 by default. Pairs hold positions in the table as it was given.
     held_out : table or (table, target), optional
         A second table to score on instead of folds.
     """
@@ -68,6 +68,8 @@ class ScoreOptions:
 
     def __post_init__(self) -> None:
         check_model_name(self.model)
+        if isinstance(self.cv, Iterator):  # each target reads the folds again
+            object.__setattr__(self, "cv", list(self.cv))
         if isinstance(self.metric, str):
             scorer_name(self.metric)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from outshine.core.arrays import Indices
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.data.dependence import RowDependence, merge_groups
@@ -45,7 +46,7 @@ class ScoringPlan:
         if self.held_out is not None:
             return f"a held-out table of {self.held_out.table.n_rows:,} rows"
         if self.card.pooled:
-            return f"{self.folds_in_words}, pooled because the folds are too small to score alone"
+            return f"{self.folds_in_words}, scored together"
         if lacking := len(self.folds) - len(self.card.fold_scores(self.naive)):
             return f"{self.folds_in_words}, less {lacking} with only one class"
         return self.folds_in_words
@@ -136,6 +137,18 @@ def plan_scoring(
             "values or classes. Score other rows, or choose another metric."
         )
     return ScoringPlan(problem, cv, folds, held_out, card, naive, split)
+
+
+def locate_folds(cv: Any, origin: Indices | None) -> Any:
+    """Turn pairs of positions in the table as given into positions among the rows that are used."""
+    if origin is None or not isinstance(cv, list | tuple):
+        return cv
+
+    def locate(given: Any) -> Indices:
+        rows = np.asarray(given)
+        return np.flatnonzero(np.isin(origin, np.flatnonzero(rows) if rows.dtype == bool else rows))
+
+    return [tuple(map(locate, pair)) if np.iterable(pair) else pair for pair in cv]
 
 
 def as_split(problem: Problem, split: RowSplit | None) -> Problem:

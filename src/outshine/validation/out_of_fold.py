@@ -33,6 +33,8 @@ def collect_predictions(
         if prepared.row_names is not None:
             names = tuple(prepared.row_names[row] for row in rows)
         rows = rows if prepared.origin is None else prepared.origin[rows]
+    elif plan.held_out.kept_rows is not None:
+        rows = plan.held_out.kept_rows
     predicted = whole.predicted[:, None] if whole.shares is None else whole.shares
     weights = None if plan.problem.weights is None else whole.weights
     return Predictions(rows, folds, whole.truth, predicted, whole.events, weights, names)
@@ -56,6 +58,7 @@ def _ruinous_row(plan: ScoringPlan, found: Predictions) -> str | None:
     if squares[worst := int(squares.argmax())] <= RUINOUS * squares.sum():
         return None
     name = f" ({found.row_names[worst]})" if found.row_names else ""
+    name += "" if plan.held_out is None else " of the held-out table"
     return (
         f"One row makes up {squares[worst] / squares.sum():.0%} of the squared error: data row "
         f"{found.rows[worst] + 1:,}{name} is {found.observed[worst]:.4g} and is predicted as "

@@ -75,9 +75,10 @@ class Procedure:
         """
         if not len(selected) or not problem.target.varies:
             return selected, None
-        pool = selected if drivers is None else np.arange(problem.table.n_columns)
+        is_open = drivers is not None and (bool(drivers.sets) or len(selected) > len(self.forced))
+        pool = np.arange(problem.table.n_columns) if is_open else selected
         part = problem.take(columns=pool)
-        is_settled = self.model == "auto" and best_model and drivers is not None
+        is_settled = self.model == "auto" and best_model and is_open
         search = ListSearch(
             part,
             positions(part, self.forced),

@@ -43,7 +43,11 @@ def shuffle_target(problem: Problem, rng: np.random.Generator) -> Problem:
         first = np.unique(groups, return_index=True)[1]
         rows = moves.between if np.array_equal(values, values[first][groups]) else rows
     weights = None if problem.weights is None else problem.weights[rows]
-    return replace(problem, target=problem.target.take(rows), weights=weights)
+    # The covariates go with the target: only the candidates are to lose their tie to it.
+    covariates = problem.covariates and problem.covariates.take(rows)
+    return replace(
+        problem, target=problem.target.take(rows), weights=weights, covariates=covariates
+    )
 
 
 def _shuffled_score(shared: tuple[Procedure, ScoringPlan], seed: int) -> float:
