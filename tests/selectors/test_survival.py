@@ -10,7 +10,8 @@ from lifelines import CoxPHFitter
 from scipy.optimize import approx_fprime
 
 from outshine import CorrelationFilter, ElasticNetSelector, InputError, LassoSelector
-from outshine.stats.likelihoods import Cox
+from outshine.data.target import Survival
+from outshine.stats.likelihoods import Cox, breslow
 
 
 def trial(n_rows=300, seed=0):
@@ -47,6 +48,18 @@ def test_the_gradient_is_the_slope_of_the_loss(seed, n_times, share_of_events):
     cox, scores = Cox(times, events, rng.uniform(0.1, 2, 12)), rng.normal(size=12)
     slopes = approx_fprime(scores, lambda point: cox(point[:, None])[0])
     np.testing.assert_allclose(cox(scores[:, None])[1][:, 0], slopes, atol=1e-5)
+
+
+@given(st.integers(0, 1000), st.integers(1, 12))
+def test_breslow_shares_each_event_among_the_rows_at_risk(seed, n_times):
+    rng = np.random.default_rng(seed)
+    times, events = 1.0 * rng.integers(n_times, size=12), rng.random(12) < 0.6
+    weights, log_risks = rng.uniform(0.1, 2, 12), rng.normal(size=12)
+    at_risk = (times >= times[:, None]) * np.exp(log_risks)
+    shares = at_risk / (at_risk @ weights)[:, None]
+    expected, likelihood = breslow(Survival("time", times, events=events), weights, log_risks)
+    np.testing.assert_allclose(expected, (weights * events) @ shares)
+    assert likelihood == pytest.approx((weights * events) @ np.log(np.diag(shares)))
 
 
 @pytest.mark.parametrize("kind", [LassoSelector, ElasticNetSelector])

@@ -13,6 +13,8 @@ from outshine.data.target import Classes, Target
 from outshine.stats.standardized import indicator_shares
 
 MAX_CELLS = 6 * 10**8
+# A direction in which standardised covariates spread less than this is a rounding error.
+RANK_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +88,8 @@ def _whitened(terms: Floats, weights: Floats) -> Floats:
     root = np.sqrt(weights)[:, None]
     scores = z_scores(terms, weights)
     _, sizes, axes = np.linalg.svd(scores * root / np.sqrt(len(terms)), full_matrices=False)
-    return scores @ axes[sizes > 1e-7].T / sizes[sizes > 1e-7]
+    kept = sizes > RANK_TOLERANCE
+    return scores @ axes[kept].T / sizes[kept]
 
 
 def centred(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

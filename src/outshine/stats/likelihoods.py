@@ -1,10 +1,11 @@
-"""The losses that a penalised path minimises for classes and for survival."""
+"""The likelihoods of logistic and Cox regression."""
 
 from typing import Protocol
 
 import numpy as np
 
 from outshine.core.arrays import Floats, Mask
+from outshine.data.target import Survival
 
 # exp() of this is tiny but not zero, so a wild trial step cannot empty a risk set.
 LOWEST_LOG_RISK = -300
@@ -45,14 +46,42 @@ class Cox:
         self._term_weights = np.bincount(self._moments, weights * events)[terms] / n_tied
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
-        moments, terms, events = self._moments, self._terms, self._events
-        log_risks = np.maximum(scores[:, 0] - scores.max(), LOWEST_LOG_RISK)
-        risks = self._weights * np.exp(log_risks)
-        at_risk = np.cumsum(np.bincount(moments, risks)[::-1])[::-1]
-        totals = at_risk[terms] - self._lost * np.bincount(moments, risks * events)[terms]
-        loss = self._term_weights @ np.log(totals) - (self._weights * events) @ log_risks
-        hazards = self._term_weights / totals
-        cumulative = np.cumsum(np.bincount(terms, hazards, len(at_risk)))[moments]
-        spared = np.bincount(terms, hazards * self._lost, len(at_risk))[moments]
-        gradient = risks * (cumulative - events * spared) - self._weights * events
-        return float(loss), gradient[:, None]
+        log_risks = _relative_to_highest(scores[:, 0])
+        risks, observed = self._weights * np.exp(log_risks), self._weights * self._events
+        totals = self._sum_at_risk(risks)
+        loss = self._term_weights @ np.log(totals) - observed @ log_risks
+        return float(loss), (self._expected_events(risks, totals) - observed)[:, None]
+
+    def information(self, scores: Floats, design: Floats) -> Floats:
+        """The loss's second derivatives by the coefficients of `design`, which gave `scores`."""
+        risks = self._weights * np.exp(_relative_to_highest(scores[:, 0]))
+        totals = self._sum_at_risk(risks)
+        means = np.array([self._sum_at_risk(risks * column) for column in design.T]) / totals
+        squares = (design.T * self._expected_events(risks, totals)) @ design
+        return squares - (means * self._term_weights) @ means.T
+
+    def _sum_at_risk(self, values: Floats) -> Floats:
+        """For each of Efron's terms, the sum of `values` over the rows still at risk."""
+        at_risk = np.cumsum(np.bincount(self._moments, values)[::-1])[::-1]
+        ending = np.bincount(self._moments, values * self._events)
+        return at_risk[self._terms] - self._lost * ending[self._terms]
+
+    def _expected_events(self, risks: Floats, totals: Floats) -> Floats:
+        hazards, n_moments = self._term_weights / totals, self._moments.max() + 1
+        cumulative = np.cumsum(np.bincount(self._terms, hazards, n_moments))[self._moments]
+        spared = np.bincount(self._terms, hazards * self._lost, n_moments)[self._moments]
+        return risks * (cumulative - self._events * spared)
+
+
+def breslow(target: Survival, weights: Floats, log_risks: Floats) -> tuple[Floats, float]:
+    """Return each row's expected events and the log partial likelihood, with Breslow's ties."""
+    log_risks = _relative_to_highest(log_risks)
+    risks, moment = np.exp(log_risks), np.unique(target.values, return_inverse=True)[1]
+    at_risk = np.cumsum(np.bincount(moment, weights * risks)[::-1])[::-1]
+    events = np.bincount(moment, weights * target.events)
+    likelihood = (weights * target.events) @ log_risks - events @ np.log(at_risk)
+    return risks * np.cumsum(events / at_risk)[moment], float(likelihood)
+
+
+def _relative_to_highest(log_risks: Floats) -> Floats:
+    return np.maximum(log_risks - log_risks.max(), LOWEST_LOG_RISK)
