@@ -141,6 +141,18 @@ def test_cox_and_its_curves_agree_with_lifelines(weighted):
     np.testing.assert_allclose(ours, curve.predict(effect.times[: len(ours)]), atol=1e-9)
 
 
+def test_a_hazard_that_turns_is_compared_between_its_extremes():
+    X, rng = normal(1500, ["age"])
+    times = rng.exponential(np.exp(-X.age.abs())).round(3) + 0.001
+    effect = effects_of(X, Survival("time", times, events=np.ones(1500, dtype=bool)))["age"]
+    hazard = effect.hazard_ratio
+    high, low = map(float, hazard.step.removeprefix("for ").split(" against "))
+    assert effect.direction == "mixed"
+    assert abs(low) < 0.5 < 1.4 < abs(high)
+    assert 3 < hazard.interval[0] < hazard.ratio < hazard.interval[1]
+    assert hazard.ratio == pytest.approx(np.exp(abs(high) - abs(low)), rel=0.25)
+
+
 @settings(max_examples=25, deadline=None)
 @given(st.integers(4, 60), st.sampled_from([1e-200, 1, 1e200]), st.integers(0, 2), st.integers(0))
 def test_any_column_has_a_finite_effect(n_rows, scale, kind, seed):

@@ -137,18 +137,21 @@ def _joint_effects(problem: Problem, first: int, straight_covariates: bool) -> l
     terms = bend_where_needed(
         lines, response_of(problem), weights_of(problem), 1 + room // wanted.stop
     )
-    linear, coefficients, _ = fit_terms(problem, terms)
+    linear, coefficients, curve_covariances = fit_terms(problem, terms)
     effects = [_effect(problem, terms[j], coefficients[j], linear) for j in wanted]
     if not isinstance(target, Survival):
         return effects
-    # A hazard ratio is that of the ordinary Cox model, which any other program can reproduce.
+    # A hazard ratio is that of the ordinary Cox model, which any other program can reproduce. But
+    # a straight line through a curve that turns is flat, and would read as no effect.
     lines = [replace(term, straight=True) for term in terms[: wanted.stop]] + terms[wanted.stop :]
     _, slopes, covariances = fit_terms(problem, lines)
     is_plain = problem.weights is None and problem.dependence.independent
-    return [
-        _with_hazard_ratio(effect, lines[j], slopes[j], covariances[j] if is_plain else None)
-        for j, effect in zip(wanted, effects, strict=True)
-    ]
+    for k, j in enumerate(wanted):
+        term, beta, covariance = lines[j], slopes[j], covariances[j]
+        if effects[k].direction == "mixed" and len(terms[j].knots) > 2:
+            term, beta, covariance = terms[j], coefficients[j], curve_covariances[j]
+        effects[k] = _with_hazard_ratio(effects[k], term, beta, covariance if is_plain else None)
+    return effects
 
 
 def _effect(problem: Problem, term: Term, beta: Floats, linear: Floats) -> Effect:
@@ -229,12 +232,16 @@ def _extremes(fitted: Floats, observed: Sequence[Observed]) -> list[int]:
 def _with_hazard_ratio(
     effect: Effect, term: Term, beta: Floats, covariance: Floats | None
 ) -> Effect:
-    if term.is_category:
-        low, high = np.take(effect.positions, _extremes(np.array(effect.fitted), effect.observed))
-        step = f"for {term.label(high)} against {term.label(low)}"
-    else:
+    """For a round step of a straight line, and otherwise for the highest against the lowest."""
+    if term.straight and not term.is_category:
         size, step = _round_step(term)
         low, high = term.knots[0], term.knots[0] + size
+    else:
+        fitted = np.array(effect.fitted)
+        ends = [int(fitted.argmin()), int(fitted.argmax())]
+        ends = _extremes(fitted, effect.observed) if term.is_category else ends
+        low, high = np.take(effect.positions, ends)
+        step = f"for {term.label(high)} against {term.label(low)}"
     change = np.diff(term.basis(np.array([low, high])), axis=0)[0]
     log_ratio, interval = change @ beta, None
     if covariance is not None:
