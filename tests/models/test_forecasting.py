@@ -214,3 +214,12 @@ def test_measures_of_classes_refer_to_the_positive_one(kind, positive):
         "calibration_error": bins.sum().abs().sum() / len(truth),
     }
     assert found == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_forests_probabilities_are_not_overconfident():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 2))
+    problem = pose_problem(X, X[:, 0] > rng.logistic(size=3000), structured=False)
+    train, test = problem.take(np.arange(600)), problem.take(np.arange(600, 3000))
+    made = forecast("forest", train, test, 0)
+    assert 0.75 < measures(made, test.target)["calibration_slope"] < 1.3

@@ -23,7 +23,9 @@ MAX_STORED_BYTES = 6_000_000
 SURVIVAL_SPLIT_ROWS = 30
 # A third of a short list is one candidate, and such blind splits cost 0.009 of R² on logS.
 MIN_CANDIDATES = 3
-MAX_HAZARD_ROWS = 5_000
+MAX_CALIBRATION_ROWS = 5_000
+# How much of its lift a forest's class share may keep: from 0.99 down to a quarter.
+TRUSTS = 1 - np.geomspace(0.01, 0.75, 20)
 MIN_HAZARD_SLOPE = 1e-3
 
 
@@ -82,7 +84,7 @@ class GrownForest:
     def model(self) -> ForestModel:
         starts = np.cumsum([0, *(len(trees.column) for trees in self.batches)])
         placed = list(zip(self.batches, starts, strict=False))
-        target = self.problem.target
+        target, values = self.problem.target, np.concatenate([t.value for t in self.batches])
         return ForestModel(
             self.bins.edges,
             tuple(self.bins.level_bins[j] for j in sorted(self.bins.level_bins)),
@@ -90,7 +92,7 @@ class GrownForest:
             np.concatenate([trees.column for trees in self.batches]),
             np.concatenate([trees.child + np.int32(start) for trees, start in placed]),
             np.concatenate([trees.left_bins for trees in self.batches]),
-            np.concatenate([trees.value for trees in self.batches]),
+            self._tempered(values) if self.sample.n_classes else values,
             self._hazard_slope(target)
             if isinstance(target, Survival)
             else target_scale(self.problem),
@@ -121,11 +123,29 @@ class GrownForest:
             whole.scale,
         )
 
+    def _lifts(self) -> tuple[Indices, Floats]:
+        """Some rows, and their out-of-bag predictions."""
+        n_rows = len(self.sample.y)
+        rows = np.arange(0, n_rows, 1 + n_rows // MAX_CALIBRATION_ROWS)
+        sums, counts = self.out_of_bag(rows)
+        return rows, sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)[:, None]
+
+    def _tempered(self, shares: Floats) -> Floats:
+        """Pull overconfident leaves toward the class shares, which keeps the ranking.
+
+        How far is settled by the out-of-bag likelihood.
+        """
+        codes, weights = self.problem.target.codes, self.sample.weights
+        prior = np.bincount(codes, weights, shares.shape[1]) / weights.sum()
+        rows, lifts = self._lifts()
+        base, lift = prior[codes[rows]], lifts[np.arange(len(rows)), codes[rows]]
+        chances = base + TRUSTS[:, None] * np.maximum(lift, -base)
+        trust = TRUSTS[np.argmax(np.log(chances) @ weights[rows])]
+        return prior + trust * (shares - prior)
+
     def _hazard_slope(self, target: Survival) -> float:
         """The trees fit martingale residuals. A Cox model turns that into a log relative hazard."""
-        rows = np.arange(0, len(target.values), 1 + len(target.values) // MAX_HAZARD_ROWS)
-        sums, counts = self.out_of_bag(rows)
-        scores = sums.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)[:, None]
+        rows, scores = self._lifts()
         weights = self.sample.weights[rows] / self.sample.weights[rows].mean()
         loss, penalty = cox_loss(target.take(rows), weights), np.full(1, 0.01)
         slope = minimise(loss, scores, penalty, weights @ scores**2, np.zeros((1, 1)))
