@@ -17,6 +17,8 @@ from outshine.data.table import Table
 MIN_CHANNELS = 16
 # A correlation of 0.9 is then known to within about 0.02.
 SAMPLED_ROWS = 128
+# They are spread over this many first rows, as a Parquet file is decoded up to the last row wanted.
+LEADING_ROWS = 10_000
 MIN_ROWS = 5
 # A spectrum has a core, where this many neighbours in a row correlate this well. Its baseline
 # may be pure noise.
@@ -34,11 +36,12 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
 def find_spectra(table: Table) -> list[slice]:
     """Return the column positions of each spectrum, in the table's order.
 
-    One pass over a sample of the rows, so it is cheap on any table.
+    One pass over a sample of the first rows, so it is cheap on any table.
     """
     if table.n_columns < MIN_CHANNELS or table.n_rows < MIN_ROWS:
         return []
-    rows = np.linspace(0, table.n_rows - 1, min(table.n_rows, SAMPLED_ROWS)).astype(np.intp)
+    n_rows = min(table.n_rows, LEADING_ROWS)
+    rows = np.linspace(0, n_rows - 1, min(n_rows, SAMPLED_ROWS)).astype(np.intp)
     values = table.take(rows).read()
     values[np.isinf(values)] = np.nan
     with np.errstate(all="ignore"):
