@@ -26,9 +26,9 @@ MAX_FITTED_TERMS = 30
 BEND_HANDICAP = 5.0
 # A column is not adjusted for a term that it correlates with this strongly: both twins matter.
 TWIN_CORRELATION = 0.5
-# A term runs through the table if this share of the columns correlates with it beyond so many
-# standard errors, where chance puts 9%.
-WIDESPREAD_SHARE, WIDESPREAD_Z = 0.2, 1.7
+# A term runs through the table if its typical correlation with its own half (the columns, or the
+# shadows) passes that with the other half by this many standard errors.
+WIDESPREAD_Z = 2.0
 CELLS_PER_CALL = 2**26
 CACHED_ROWS = 4096  # their lanes fit in a second-level cache
 
@@ -52,7 +52,10 @@ def bin_scores(codes: Codes, n_bins: Indices, categorical: Mask) -> Floats:
 
 
 def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
-    """Return each column's strongest trend as a z-score, for a quantity or two classes."""
+    """Return each column's strongest trend as a z-score, for a quantity or two classes.
+
+    One half of `sample` is the shadows of the other, and it does not matter which.
+    """
     codes, weights = sample.codes, sample.weights / sample.weights.sum()
     terms = np.zeros((len(codes), 2, scores.shape[1]), dtype=np.float32)
     for span in _spans(codes):
@@ -95,13 +98,24 @@ def trend_strengths(sample: TrainingSet, scores: Floats) -> Floats:
         slopes, bends = np.abs(overlap).T
         # Adjusting for what all columns share, as genes share an array's brightness, would hand
         # its trend to every one of them.
-        if np.mean(slopes > WIDESPREAD_Z / math.sqrt(n_rows)) > WIDESPREAD_SHARE:
+        if _is_widespread(slopes, best // 2):
             continue
         applied = slope * (np.maximum(slopes, bends) < TWIN_CORRELATION)
         own -= applied[:, None] * overlap
         own_unexplained -= applied**2
     chi_squared = n_rows * own**2 / np.maximum(own_unexplained, 1e-3)[:, None]
     return np.sqrt(np.maximum(chi_squared[:, 0], chi_squared[:, 1] - BEND_HANDICAP))
+
+
+def _is_widespread(correlations: Floats, column: int) -> bool:
+    middle = len(correlations) // 2
+    halves = [half[half > 0] for half in (correlations[:middle], correlations[middle:])]
+    own, other = halves if column < middle else halves[::-1]
+    if not (len(own) and len(other)):
+        return False
+    # The error of the logarithm of a ratio of two such medians; under 0.05 it does not matter.
+    error = max(0.05, 1.65 / math.sqrt(len(own)))
+    return bool(np.log(np.median(own) / np.median(other)) > WIDESPREAD_Z * error)
 
 
 def _spans(codes: Codes) -> list[slice]:
