@@ -52,3 +52,11 @@ def test_new_rows_get_the_same_codes():
     bins, codes = bin_table(table)
     rows = rng.permutation(99)[:20]
     np.testing.assert_array_equal(bins.encode(table.take(rows)), codes[:, rows])
+
+
+def test_a_tall_table_gets_even_bins_from_a_sample_and_keeps_its_rarest_bit(monkeypatch):
+    monkeypatch.setattr("outshine.forest.binning.ROWS_FOR_EDGES", 4000)
+    rows = np.arange(20_000.0)
+    codes = bin_table(as_table(np.column_stack([rows % 5000, rows == 77])))[1]
+    assert np.bincount(codes[0]).max() < 1.6 * len(rows) / 63
+    assert np.flatnonzero(codes[1] != codes[1, 0]).tolist() == [77]

@@ -19,6 +19,7 @@ MISSING = 0
 VALUE_BINS = MAX_BINS - 1
 # A small node spends its time on the bins and not on its rows, so shorter tables get half as many.
 ROWS_FOR_ALL_BINS = 10_000
+ROWS_FOR_EDGES = 40_000  # some 600 to a bin
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +55,13 @@ def bin_table(table: Table, n_jobs: int | None = None) -> tuple[Bins, Codes]:
     bins = Bins(edges, np.empty(table.n_columns, dtype=np.intp), table.categorical.copy(), {})
     codes = np.empty((table.n_columns, table.n_rows), dtype=np.uint8)
     limit = VALUE_BINS if table.n_rows >= ROWS_FOR_ALL_BINS else VALUE_BINS // 2
+    sample = None
+    if table.n_rows > 2 * ROWS_FOR_EDGES:  # at random, since a stride could fall in with a cycle
+        sample = np.sort(np.random.default_rng(0).choice(table.n_rows, ROWS_FOR_EDGES, False))
 
     def bin_block(span: slice) -> None:
         values = np.ascontiguousarray(table.read(span).T)
-        _find_edges(np.sort(values, axis=1), limit, edges[span], bins.n_bins[span])
+        _find_edges(_sorted_sample(values, sample), limit, edges[span], bins.n_bins[span])
         for j in span.start + np.flatnonzero(bins.categorical[span]):
             bins.level_bins[j] = _pool_levels(values[j - span.start])
             bins.n_bins[j] = bins.level_bins[j].max() + 1
@@ -65,6 +69,14 @@ def bin_table(table: Table, n_jobs: int | None = None) -> tuple[Bins, Codes]:
 
     map_threads(bin_block, table.spans(at_least=count_threads(n_jobs)), n_jobs, "Binning")
     return bins, codes
+
+
+def _sorted_sample(values: Floats, rows: Indices | None) -> Floats:
+    """A sample also gets each column's extremes, so that the rarest bit keeps a bin of its own."""
+    if rows is not None:
+        extremes = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+        values = np.column_stack([values.take(rows, axis=1), *extremes])
+    return np.sort(values, axis=1)
 
 
 def _pool_levels(levels: Floats) -> Codes:

@@ -123,17 +123,19 @@ def with_shadows(
 ) -> np.ndarray[Any, Any]:
     """Put the plan's shadows under `columns`, which holds one column in each row.
 
-    Only `rows` are returned, if given. They are taken after the shuffle, which needs whole groups.
+    Only `rows` are returned, if given. Shadows that move together draw on whole groups.
     """
     real = columns if rows is None else columns.take(rows, axis=1)
     if plan.shadows == "none":
         return real
+    if rows is not None and (null.moves_rows_freely or plan.shadows == "separately"):
+        columns, null, rows = real, null.take_rows(rows), None
     origins = plan.shadow_origins(len(columns))
     null = null.take(origins)
     originals = columns if len(origins) == len(columns) else columns[origins]
     if plan.shadows == "together":
         return np.concatenate([real, null.together(originals, rng, rows)])
-    return np.concatenate([real, null.separately(originals, rng, rows)])
+    return np.concatenate([real, null.separately(originals, rng)])
 
 
 def shadowed_training_set(

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-from sklearn.base import is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from outshine.core.errors import check_choice, check_count
@@ -15,7 +14,7 @@ from outshine.forest.presets import Preset, default_settings
 from outshine.importance.estimator_source import EstimatorSource
 from outshine.importance.forest_source import ForestSource
 from outshine.importance.rounds import IMPORTANCES, Source, shuffler_for
-from outshine.models.adapter import check_estimator
+from outshine.models.adapter import check_estimator, task_of
 from outshine.nulls.shuffles import Shuffler
 from outshine.nulls.views import without_nuisance
 
@@ -58,7 +57,7 @@ def _as_models_see(problem: Problem, estimator: Any) -> Problem:
     """Take out the nuisance. An estimator that takes no weights gets them in its target."""
     if estimator is None:
         return without_nuisance(problem)
-    left = without_nuisance(problem, keep_classes=is_classifier(estimator))
+    left = without_nuisance(problem, keep_classes=task_of(estimator) == "classification")
     if (
         problem.weights is None
         and left.weights is not None

@@ -20,17 +20,22 @@ MIN_SWAP_GROUPS = 10
 class Null(Protocol):
     """A way to draw shadows: what columns would look like if they did not matter."""
 
+    @property
+    def moves_rows_freely(self) -> bool:
+        """Whether a sample of the rows can be shuffled as well as all of them."""
+
     def take(self, columns: Indices) -> "Null":
         """The same null for some of the columns."""
+
+    def take_rows(self, rows: Indices) -> "Null":
+        """The same null for some of the rows."""
 
     def together(
         self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
     ) -> Columns:
         """Draw shadows that keep the columns' correlations. Return only `rows`, if given."""
 
-    def separately(
-        self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
-    ) -> Columns:
+    def separately(self, columns: Columns, rng: np.random.Generator) -> Columns:
         """Draw each column's shadow on its own."""
 
 
@@ -91,6 +96,14 @@ class Shuffler:
     def take(self, columns: Indices) -> "Shuffler":
         return replace(self, group_level=self.group_level[columns])
 
+    def take_rows(self, rows: Indices) -> "Shuffler":
+        strata = None if self.strata is None else self.strata[rows]
+        return Shuffler(self.dependence.take(rows), self.group_level, strata)
+
+    @property
+    def moves_rows_freely(self) -> bool:
+        return self.dependence.independent and self.strata is None
+
     def draw(self, n_rows: int, rng: np.random.Generator) -> ShadowRows:
         if self.strata is None:
             return draw_shadow_rows(self.dependence, n_rows, rng)
@@ -105,17 +118,11 @@ class Shuffler:
             source = ShadowRows(source.between[rows], source.within[rows])
         return _gather(columns, self.group_level, source)
 
-    def separately(
-        self, columns: Columns, rng: np.random.Generator, rows: Indices | None = None
-    ) -> Columns:
+    def separately(self, columns: Columns, rng: np.random.Generator) -> Columns:
         """Shuffle the columns in runs of √p, and again by every √p-th.
 
         No two columns share both shuffles, and it takes 2√p draws instead of p.
         """
-        if rows is not None:
-            strata = None if self.strata is None else self.strata[rows]
-            thinned = Shuffler(self.dependence.take(rows), self.group_level, strata)
-            return thinned.separately(columns.take(rows, axis=1), rng)
         n_columns, n_rows = columns.shape
         side = math.isqrt(n_columns - 1) + 1
         runs = [slice(start, start + side) for start in range(0, n_columns, side)]
