@@ -30,6 +30,8 @@ WIDEST_EFFECT, LONGEST_STEP = 1.5, 2.5
 # An effect that rests on this many events is fitted half way. At 7, ten strong causes of a class
 # in 200 rows were found 38% of the time; at 14 and at 22, 56%.
 FEW_EVENTS = 16.0
+# Further restraint where outputs share their weights, which favours the fit's own columns.
+SEVERAL_CLASSES = 0.2
 SMALLEST_WEIGHT = 1e-4
 # A restrained fit to well-parted classes errs less than it expects to. The noise is then taken as
 # found, down to this share; any lower, and the fit's own columns would be favoured over others.
@@ -120,8 +122,8 @@ class Likelihood:
         errors = (working.values - np.linalg.pinv(to_predictor) @ predictor) * working.scale
         squares = np.mean(errors**2, axis=0) / (1 - leverages)
         variance = np.average(squares / self.weights, weights=working.scale**2)
-        working = replace(working, variance=float(np.clip(variance, LEAST_VARIANCE, 1)))
-        return Expansion(working, squares, predictor)
+        variance = np.clip(variance, LEAST_VARIANCE if len(errors) == 1 else 1, 1)
+        return Expansion(replace(working, variance=float(variance)), squares, predictor)
 
     def _restraint(self, design: Design, working: Working) -> tuple[Floats, Floats]:
         """Each feature's least prior precision, and one relative to the data's.
@@ -134,7 +136,8 @@ class Likelihood:
         sums = squares.sum(axis=1)
         least = design.by_term(sums) / working.information / WIDEST_EFFECT**2
         n_events = sums**2 / np.sum(squares**2, axis=1) * self.event_rate
-        return np.repeat(least, design.sizes), (FEW_EVENTS / n_events) ** 2
+        relative = (FEW_EVENTS / n_events) ** 2 + SEVERAL_CLASSES * (len(working.values) > 1)
+        return np.repeat(least, design.sizes), relative
 
     def _linearise(self, predictor: Floats) -> tuple[Working, Floats]:
         """Return the working problem, and the matrix from its outputs to the predictor's."""
@@ -150,9 +153,7 @@ class Likelihood:
             sizes, directions = np.linalg.eigh(total)
             sizes = np.maximum(sizes[1:], SMALLEST_WEIGHT)
             to_predictor = directions[:, 1:] * np.sqrt(chances.shape[1] / sizes)
-            # All outputs share a row's weight: its mean curvature. That is exact for two classes.
-            squares = np.sum(to_predictor**2, axis=1) @ chances
-            curvature = (squares - np.sum((to_predictor.T @ chances) ** 2, axis=0)) / len(sizes)
+            curvature = _shared_curvature(chances, to_predictor)
             information = float(sizes.mean() / 2)
         curvature = np.maximum(curvature, SMALLEST_WEIGHT)
         steps, scale = to_predictor.T @ gradient / curvature, np.sqrt(curvature * self.weights)
@@ -213,6 +214,20 @@ def _link_bends(working: Working, design: Design, variances: Floats) -> Floats:
     slopes = np.linalg.lstsq(white @ white.T, white @ white_bends.T, rcond=1e-10)[0].T
     left = np.sum((white_bends - slopes @ white) ** 2, axis=1)
     return (bends - slopes @ plain)[left > 1e-3 * np.sum(working.scale**2)]
+
+
+def _shared_curvature(chances: Floats, to_predictor: Floats) -> Floats:
+    """One weight for all of a row's outputs, so that they share a Gram matrix.
+
+    With H for the row's Hessian it is tr(HH) / tr(H), which is exact for two classes. For more it
+    is near the largest curvature, so a refit does not overshoot and evidence is understated.
+    """
+    metric = to_predictor @ to_predictor.T
+    pulls = metric @ chances
+    mean = np.sum(chances * pulls, axis=0)
+    traces = np.maximum(np.diag(metric) @ chances - mean, SMALLEST_WEIGHT)
+    squares = np.sum(chances * (metric**2 @ chances - 2 * pulls**2), axis=0) + mean**2
+    return np.clip(squares / traces, traces / to_predictor.shape[1], traces)
 
 
 def _spread(distances: Floats) -> float:

@@ -46,8 +46,10 @@ def nominate_steps(
     vacancy, of_step = np.repeat(np.arange(len(places)), places.shape[1])[has_cut], of_step[has_cut]
     squares = sum(np.cumsum(each[vacancy[:, None], order[of_step]], axis=1) ** 2 for each in scores)
     fits = np.where(is_cut[of_step], squares[:, :-1] / variances[has_cut] / 2, -np.inf)
-    n_as_good = np.exp(np.float32(fits - fits.max(axis=1, keepdims=True))).sum(axis=1)
-    weight = np.log(n_as_good / is_cut.sum(axis=1)[of_step])
+    # Beforehand a cut is as likely at any rank, so the one beside a pile of equal values is likely.
+    chances = np.diff(ranks, axis=1) * is_cut
+    chances = chances[of_step] / chances[of_step].sum(axis=1, keepdims=True)
+    weight = np.log(np.sum(chances * np.exp(np.float32(fits - fits.max(axis=1)[:, None])), axis=1))
     steps = make_terms(Form.STEP, chosen[of_step], -1, ranks[of_step, fits.argmax(axis=1)], weight)
     return steps[np.argsort(weight, kind="stable")]  # of two copies, the more modest is kept
 
