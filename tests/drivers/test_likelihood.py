@@ -36,7 +36,9 @@ def test_classes_are_expanded_about_the_logistic_fit(n_classes):
     y = np.argmax(X @ rng.normal(size=(3, n_classes)) / 2 + rng.gumbel(size=(6000, n_classes)), 1)
     expansion = fitted(X, y, sample_weight=weights)[2]
     expected = LogisticRegression(C=1e6).fit(X, y, weights).predict_proba(X)
-    np.testing.assert_allclose(softmax(expansion.predictor, axis=0).T, expected, atol=0.02)
+    np.testing.assert_allclose(
+        softmax(expansion.predictor, axis=0).T, expected, atol=0.02 if n_classes == 2 else 0.05
+    )
 
 
 def test_survival_is_expanded_about_the_cox_fit():

@@ -38,7 +38,7 @@ def account_for(
         return dict.fromkeys(others, ())
     chosen = np.array([problem.table.position[name] for name in (*leads, *others)])
     problem = sample_rows(problem.take(columns=chosen), MOST_ROWS, np.random.default_rng(0))
-    columns, working = read_columns(problem, 1), Likelihood(problem).start.working
+    columns, working = read_columns(problem, 1), Likelihood(problem).plain
     curves = make_terms(Form.CURVE, np.arange(len(chosen)))
     model = make_design(columns, curves[: len(leads)], working)
     effects = np.zeros((len(working.response), len(leads), columns.n_rows))

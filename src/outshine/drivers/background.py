@@ -18,7 +18,10 @@ N_LANDMARKS, N_STRAIGHT, N_CURVED, MOST_COLUMNS = 200, 100, 70, 1500
 STRAIGHT_SHARE = 1 / (np.e - 1)  # of a Gaussian kernel as wide as the mean distance
 TINY = 1e-30
 # The background's variance over the noise's, and the log Bayes factor that it needs to be used.
-STRENGTHS, LEAST_EVIDENCE = 2.0 ** np.arange(-4, 4), 3.0
+# That was 30 to 130 for solubility and house prices, and below 0 for a few planted effects.
+STRENGTHS, LEAST_EVIDENCE = 2.0 ** np.arange(-4, 4), 15.0
+# With fewer columns, every effect can be named. A background would only hide the weaker ones.
+FEWEST_COLUMNS = 20
 # No shape of the background has more than this share of the fit's variance. In a narrow table it
 # could otherwise stand in for every column.
 LARGEST_SHAPE = 0.005

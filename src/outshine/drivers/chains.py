@@ -44,9 +44,12 @@ def pose_posterior(
     rows = np.vstack([response, design.features])
     n_free = len(response) * max(working.n_free, 1)
     if working.information is None:
-        anchor, least_squares = 0.0, NOISE_FLOOR * np.sum(response**2) + 1e-100
+        anchor, least_squares = 0.0, NOISE_FLOOR * float(np.sum(response**2)) + 1e-100
     else:
-        anchor, least_squares = np.sum(response * (response - fitted)), working.variance * n_free
+        anchor, least_squares = (
+            float(np.vdot(response, response - fitted)),
+            working.variance * n_free,
+        )
     hurdles = USUAL_HURDLE * _excess_noise(design, expansion)
     if columns.past is not None:
         hurdles += PERSISTENCE_HURDLE * _persistence(design, columns.past(design.features)[:, 0])
@@ -57,8 +60,8 @@ def pose_posterior(
         rows @ rows.T,
         len(response),
         n_free / working.dispersion,
-        float(anchor),
-        float(least_squares),
+        anchor,
+        least_squares,
         design.starts + len(response),
         design.sizes,
         prior.units(design.terms),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -47,6 +47,10 @@ class Columns:
     def n_rows(self) -> int:
         return int(self.values.shape[1])
 
+    @cached_property
+    def has_gaps(self) -> Mask:
+        return np.asarray(self.gaps.any(axis=1))
+
     def lines(self, columns: Indices) -> Singles:
         """The values without their far tails."""
         return np.clip(self.values[columns], self.limits[columns, :1], self.limits[columns, 1:])
@@ -86,7 +90,7 @@ def read_columns(problem: Problem, n_jobs: int | None) -> Columns:
 def _past(problem: Problem, present: Rows) -> Singles:
     """Where nothing precedes a row, its own value stands in."""
     lagged = np.array(recent_past(problem, present.T.astype(float)), np.float32).transpose(2, 0, 1)
-    return np.where(np.isnan(lagged), np.float32(present[:, None]), lagged)
+    return np.where(np.isnan(lagged), present[:, None].astype(np.float32), lagged)
 
 
 def _number_levels(levels: Floats) -> Indices:

@@ -8,14 +8,14 @@ import numpy as np
 from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import map_threads
 from outshine.core.seeds import draw_seeds
-from outshine.drivers.background import background_shapes, with_background
+from outshine.drivers.background import FEWEST_COLUMNS, background_shapes, with_background
 from outshine.drivers.chains import Chain, Sampler, pose_posterior
 from outshine.drivers.columns import Columns, Singles
 from outshine.drivers.likelihood import Expansion, Likelihood
 from outshine.drivers.prior import Prior, misfit_cost
 from outshine.drivers.rounds import Draws, Round, pooled
 from outshine.drivers.screening import Features, screen
-from outshine.drivers.terms import Form, Terms, distinct, main_terms
+from outshine.drivers.terms import Form, Terms, distinct, main_terms, make_terms
 from outshine.drivers.working import fitted_effects, make_design
 
 
@@ -44,6 +44,9 @@ KEPT_CHANCE, FITTED_CHANCE = 0.005, 0.15
 # A chain that starts hot forgets its first model, so that chains can differ where the data allow.
 PILOT_HEATS, HEATS = (0.3, 0.6, 1.0), (0.1, 0.2, 0.35, 0.5, 0.7, 1.0)
 SETTLED = 3.0  # pilots end when the best model gains less than this in log posterior
+NO_MODEL = Round(
+    make_terms(Form.LINE, []), np.ones(1), [Chain(np.full((1, 1, 2), -1), np.zeros(1))]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,17 +81,10 @@ class Explorer:
     def __init__(
         self, columns: Columns, likelihood: Likelihood, effort: Effort, n_jobs: int | None
     ) -> None:
-        self.columns, self.likelihood, self.effort, self.n_jobs = (
-            columns,
-            likelihood,
-            effort,
-            n_jobs,
-        )
+        self.columns, self.likelihood = columns, likelihood
+        self.effort, self.n_jobs = effort, n_jobs
         self.mains = main_terms(columns)
         self.prior = Prior.of(columns, self.mains)
-        self._empty = Round(
-            self.mains[:0], np.ones(1), [Chain(np.full((1, 1, 2), -1), np.zeros(1))]
-        )
 
     @cached_property
     def shapes(self) -> Singles:
@@ -100,13 +96,13 @@ class Explorer:
         That is so where many small effects are at work, or where the pilots never settle. Chains
         of one search would then agree with each other, on the terms that it happened to find.
         """
-        stage = self._pose(self.likelihood.start, self._empty)
+        stage = self._pose(self.likelihood.start, NO_MODEL)
         if stage is None:
             none = np.empty(0, np.intp)
             return Draws(none, np.empty((1, 0), bool), none.reshape(0, 2), np.empty(0))
         stages = [stage := self._settle(stage)]
         if self.effort.n_searches and (stage.is_rugged or not stage.has_settled):
-            start = self._pose(stage.expansion, self._empty, stage.mains) or stage
+            start = self._pose(stage.expansion, NO_MODEL, stage.mains) or stage
             seeds = draw_seeds(rng, self.effort.n_searches)
             # Diffuse effects widen the offer, so that one pilot finds enough.
             n_pilots = 1 if stage.is_rugged else PILOTS_AFRESH
@@ -153,7 +149,7 @@ class Explorer:
         design = make_design(self.columns, last.terms[fitted], plain, whitened=False)
         variances = last.variances[fitted][design.positions]
         expansion = self.likelihood.expand(replace(expansion, working=plain), design, variances)
-        if not len(design.terms):
+        if not len(design.terms) or np.sum(self.columns.n_values > 1) < FEWEST_COLUMNS:
             return expansion
         working = with_background(expansion.working, self.shapes, design, variances)
         return replace(expansion, working=working)
@@ -173,7 +169,8 @@ class Explorer:
 
         kept = last.likely(KEPT_CHANCE)
         terms = np.concatenate([last.terms[kept], new])
-        terms["weight"][: len(kept)] *= terms["form"][: len(kept)] != Form.LINE  # now for itself
+        # A line that carried the weight of others stays on its own merit.
+        terms["weight"][: len(kept)] *= terms["form"][: len(kept)] != Form.LINE
         guesses: Floats = np.append(last.chances[kept], 0.3 * np.exp(np.minimum(log_odds, 0) / 2))
         once = distinct(terms)
         design = make_design(columns, terms[once], working)

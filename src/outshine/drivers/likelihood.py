@@ -30,8 +30,6 @@ WIDEST_EFFECT, LONGEST_STEP = 1.5, 2.5
 # An effect that rests on this many events is fitted half way. At 7, ten strong causes of a class
 # in 200 rows were found 38% of the time; at 14 and at 22, 56%.
 FEW_EVENTS = 16.0
-# Further restraint where outputs share their weights, which favours the fit's own columns.
-SEVERAL_CLASSES = 0.2
 SMALLEST_WEIGHT = 1e-4
 # A restrained fit to well-parted classes errs less than it expects to. The noise is then taken as
 # found, down to this share; any lower, and the fit's own columns would be favoured over others.
@@ -81,6 +79,14 @@ class Likelihood:
         nothing = np.empty(0, np.intp)
         design = Design(nothing, nothing, nothing, np.empty((0, n_rows)))
         return self.expand(Expansion(working, np.ones(n_rows), predictor), design, np.empty(0))
+
+    @property
+    def plain(self) -> Working:
+        """The target as numbers whose variation can be shared out among columns."""
+        if isinstance(self.target, Quantity):
+            return replace(self.start.working, intercepts=None)
+        values = self.target.working_response(self.weights).T
+        return Working(values, np.sqrt(self.weights), self.nuisance)
 
     def expand(self, last: Expansion, design: Design, variances: Floats) -> Expansion:
         """Fit terms whose coefficients have these `variances`. `design` is not whitened."""
@@ -136,7 +142,9 @@ class Likelihood:
         sums = squares.sum(axis=1)
         least = design.by_term(sums) / working.information / WIDEST_EFFECT**2
         n_events = sums**2 / np.sum(squares**2, axis=1) * self.event_rate
-        relative = (FEW_EVENTS / n_events) ** 2 + SEVERAL_CLASSES * (len(working.values) > 1)
+        relative = (FEW_EVENTS / n_events) ** 2
+        if len(working.values) > 1:  # shared weights favour the fit's own columns
+            relative += FEW_EVENTS / 2 / n_events
         return np.repeat(least, design.sizes), relative
 
     def _linearise(self, predictor: Floats) -> tuple[Working, Floats]:

@@ -7,7 +7,7 @@ vacancy, with the variance that `weights` gives.
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
-from outshine.drivers.columns import Columns
+from outshine.drivers.columns import Columns, Singles
 from outshine.drivers.terms import Form, Terms, make_terms, polynomials
 
 STEP_COLUMNS = 6  # for each vacancy
@@ -19,7 +19,7 @@ PAIR_STAND_INS, OTHER_STAND_INS, SURFACES = 20, 3, 2
 SURFACE_COLUMNS = 40
 
 
-def top(values: Floats, count: int) -> Indices:
+def top(values: Singles, count: int) -> Indices:
     """The positions of the largest values along the last axis, largest first."""
     if values.shape[-1] <= count:
         return np.argsort(-values, axis=-1, kind="stable")
@@ -29,7 +29,7 @@ def top(values: Floats, count: int) -> Indices:
 
 
 def nominate_steps(
-    columns: Columns, graded: Indices, evidence: Floats, scores: Floats, weights: Floats
+    columns: Columns, graded: Indices, evidence: Singles, scores: Floats, weights: Floats
 ) -> Terms:
     """The best cut of each vacancy's likeliest columns, weighted for the cuts it stands for."""
     places = top(evidence.T, STEP_COLUMNS)
@@ -40,22 +40,22 @@ def nominate_steps(
     variances = np.maximum(below * (1 - below / weights.sum()), 1e-12)[of_step]
     is_cut = ranks[:, 1:] > ranks[:, :-1]
     is_cut[:, : FEWEST_BEYOND_STEP - 1] = is_cut[:, 1 - FEWEST_BEYOND_STEP :] = False
-    has_cut = is_cut.any(axis=1)[of_step]
+    has_cut = is_cut.sum(axis=1)[of_step] > 0
     if not has_cut.any():
         return make_terms(Form.STEP, [])
     vacancy, of_step = np.repeat(np.arange(len(places)), places.shape[1])[has_cut], of_step[has_cut]
-    squares = sum(np.cumsum(each[vacancy[:, None], order[of_step]], axis=1) ** 2 for each in scores)
+    squares = np.sum(np.cumsum(scores[:, vacancy[:, None], order[of_step]], axis=2) ** 2, axis=0)
     fits = np.where(is_cut[of_step], squares[:, :-1] / variances[has_cut] / 2, -np.inf)
     # Beforehand a cut is as likely at any rank, so the one beside a pile of equal values is likely.
     chances = np.diff(ranks, axis=1) * is_cut
     chances = chances[of_step] / chances[of_step].sum(axis=1, keepdims=True)
-    weight = np.log(np.sum(chances * np.exp(np.float32(fits - fits.max(axis=1)[:, None])), axis=1))
+    weight = np.log(np.sum(chances * np.exp(fits - fits.max(axis=1)[:, None]), axis=1))
     steps = make_terms(Form.STEP, chosen[of_step], -1, ranks[of_step, fits.argmax(axis=1)], weight)
     return steps[np.argsort(weight, kind="stable")]  # of two copies, the more modest is kept
 
 
 def nominate_pairs(
-    columns: Columns, model: Terms, evidence: Floats, scores: Floats, weights: Floats
+    columns: Columns, model: Terms, evidence: Singles, scores: Floats, weights: Floats
 ) -> Terms:
     """Products and surfaces. In a wide table, pairs are of the columns that show most alone."""
     used = np.setdiff1d([model["first"], model["second"]], [-1])
@@ -76,12 +76,12 @@ def nominate_pairs(
     surfaces = [pairs[: 1 + len(pairs) // 4] for pairs in products]
     few = ranked[:SURFACE_COLUMNS]
     surfaces += _best_pairs(columns, few, 3, scores[:, np.append(bent, -1)], weights, SURFACES)
-    products, surfaces = np.concatenate(products), np.concatenate(surfaces)
-    of_numbers = products[~columns.n_levels[products].any(axis=1)]
+    of_any = np.concatenate(products)
+    of_numbers = of_any[columns.n_levels[of_any].sum(axis=1) == 0]
     return np.concatenate([
-        make_terms(Form.RANK_PRODUCT, *products.T),
+        make_terms(Form.RANK_PRODUCT, *of_any.T),
         make_terms(Form.PRODUCT, *of_numbers.T),
-        make_terms(Form.SURFACE, *surfaces.T),
+        make_terms(Form.SURFACE, *np.concatenate(surfaces).T),
     ])  # fmt: skip
 
 
@@ -91,16 +91,17 @@ def _best_pairs(
     """For each vacancy, the `[pair, 2]` whose polynomials' products fit best."""
     if not scores.size:
         return []
-    chosen, weights = np.sort(chosen), np.float32(weights)
+    chosen, roots = np.sort(chosen), np.sqrt(weights, dtype=np.float32)
     basis = polynomials(columns, chosen, degree).reshape(-1, columns.n_rows)
-    weighted, squared = basis * np.sqrt(weights), basis * basis * np.sqrt(weights)
-    variances = squared @ squared.T - (weighted @ weighted.T) ** 2 / weights.sum()
-    precisions = 1 / np.maximum(variances, 1e-3 * weights.sum())
+    weighted, squared = basis * roots, basis * basis * roots
+    total = float(weights.sum())
+    variances = squared @ squared.T - (weighted @ weighted.T) ** 2 / total
+    precisions = 1 / np.maximum(variances, 1e-3 * total)
     above = np.flatnonzero(~np.tri(len(chosen), dtype=bool))
     best = []
-    for by_output in np.float32(scores).transpose(1, 0, 2):
+    for by_output in scores.astype(np.float32).transpose(1, 0, 2):
         fits = sum(((basis * each) @ basis.T) ** 2 for each in by_output) * precisions
-        by_pair = sum(fits[i::degree, j::degree] for i in range(degree) for j in range(degree))
+        by_pair = np.sum([fits[i::degree, j::degree] for i, j in np.ndindex(degree, degree)], 0)
         pairs = np.divmod(above[top(by_pair.ravel()[above], count)], len(chosen))
         best.append(chosen[np.column_stack(pairs)])
     return best

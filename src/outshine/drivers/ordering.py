@@ -1,7 +1,5 @@
 """Orders drivers by forward selection, so that the order follows from the sets and not the seed."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
@@ -20,7 +18,6 @@ def added_shares(
     `leads` are units, each with a curve. `pairs` holds places in `leads` that interact. Two leads
     may enter together, for half of their gain each, as neither may show alone.
     """
-    working = replace(working, intercepts=None)
     design, needs = _design(columns, working, leads, pairs)
     rows = np.vstack([design.features, working.response])
     gram, n_features = rows @ rows.T, len(design.features)

@@ -27,7 +27,7 @@ class LookAlikes:
         shapes = polynomials(columns, chosen, 2).reshape(-1, columns.n_rows)
         squares = (shapes @ shapes.T / columns.n_rows) ** 2
         related = sum(squares[i::2, j::2] for i in range(2) for j in range(2)) >= RELATED**2
-        is_odd = (sizes[units] > 1) | (columns.n_levels[chosen] > 0) | columns.gaps[chosen].any(1)
+        is_odd = (sizes[units] > 1) | (columns.n_levels[chosen] > 0) | columns.has_gaps[chosen]
         return np.asarray(related | is_odd | is_odd[:, None])
 
     def among(self, lead: int, others: Indices) -> Mask:

@@ -1,19 +1,25 @@
 """The sample of rows that stands for a long table."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from outshine.core.arrays import Indices
 from outshine.data.problem import Problem
+from outshine.data.table import Table
 from outshine.data.target import Classes
 
-MOST_CELLS, FEWEST_ROWS = 5 * 10**7, 1000
+# Beyond the first count of cells the sample shrinks to half, and beyond the second further.
+MANY_CELLS, MOST_CELLS, FEWEST_ROWS = 5 * 10**6, 5 * 10**7, 1000
 ROWS_PER_SERIES = 100
 
 
 def sample_rows(problem: Problem, most_rows: int, rng: np.random.Generator) -> Problem:
     """Keep at most `most_rows`, or fewer if the table is very wide."""
     n_rows, dependence = problem.table.n_rows, problem.dependence
-    count = min(most_rows, max(FEWEST_ROWS, MOST_CELLS // max(problem.table.n_columns, 1)))
+    n_columns = max(problem.table.n_columns, 1)
+    count = min(most_rows, max(most_rows // 2, MANY_CELLS // n_columns))
+    count = min(count, max(FEWEST_ROWS, MOST_CELLS // n_columns))
     if n_rows <= count:
         return problem
     if dependence.time is not None:
@@ -26,7 +32,12 @@ def sample_rows(problem: Problem, most_rows: int, rng: np.random.Generator) -> P
             sizes = np.bincount(problem.target.codes)
             turns = np.arange(n_rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
             rows = rows[np.argsort(turns, kind="stable")]
-    return problem.take(np.sort(rows[:count]))
+    sample = problem.take(np.sort(rows[:count]))
+    # Each reading of scattered rows from a file decodes all of it.
+    values = np.empty((count, problem.table.n_columns), order="F")
+    for span, block in sample.table.blocks():
+        values[:, span] = block
+    return replace(sample, table=Table.of(values, problem.table.columns))
 
 
 def _stretches(

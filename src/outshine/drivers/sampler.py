@@ -77,8 +77,7 @@ def run_chain(
 ) -> None:
     """Take a step per row of `uniforms` from the model `first`, and record evenly spaced draws.
 
-    A model is `[slot, (term, rung)]`, padded with -1. The log posterior is multiplied by `heat`,
-    but for its prior.
+    A model is `[slot, (term, rung)]`, padded with -1. The likelihood is raised to `heat`.
     """
     n_outputs, size, n_rungs = posterior.n_outputs, posterior.size, len(posterior.ladder)
     widest = size.max()

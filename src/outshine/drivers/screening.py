@@ -11,7 +11,7 @@ import numpy as np
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.parallel import map_threads
-from outshine.drivers.columns import Columns
+from outshine.drivers.columns import Columns, Singles
 from outshine.drivers.nominees import nominate_pairs, nominate_steps, top
 from outshine.drivers.prior import Prior, ladder
 from outshine.drivers.terms import Form, Terms, distinct, make_terms
@@ -83,23 +83,24 @@ class Vacancies:
         own = (self.own * self.heights[:, None]).transpose(0, 2, 1)
         return self.residuals[:, None] + own @ self.basis
 
-    def evidence(self, offered: Features, part: int) -> tuple[Floats, Indices]:
+    def evidence(self, offered: Features, part: int) -> tuple[Singles, Indices]:
         """Each term's log Bayes factor in each vacancy, and its number of features.
 
         The other effects keep their shapes, and a term's features count as independent given them.
         """
         sizes = np.zeros(len(offered.parts[part]), np.intp)
         evidence = np.zeros((len(sizes), len(self.variances)), np.float32)
-        probes = np.float32(np.concatenate([self.basis, self.residuals[:, None]], axis=1))
-        by_output = list(zip(probes, np.float32(self.own), np.float32(self.heights), strict=True))
+        probes = np.concatenate([self.basis, self.residuals[:, None]], axis=1)
+        singles = (each.astype(np.float32) for each in (probes, self.own, self.heights))
+        by_output, variances = list(zip(*singles, strict=True)), self.variances.astype(np.float32)
         for batch, features, squares in offered.batches(part):
             sizes[batch] = np.count_nonzero(squares, axis=1)
             for probe, own, heights in by_output:
                 products = features.reshape(-1, features.shape[2]) @ probe.T
                 along, freed = products[:, :-1], products[:, :-1] @ own
                 left = np.maximum(squares.ravel() - np.sum(along**2, axis=1), 0)
-                gain = 1 + (left[:, None] + freed**2) * np.float32(self.variances)
-                fit = (products[:, -1:] + freed * heights) ** 2 * np.float32(self.variances) / gain
+                gain = 1 + (left[:, None] + freed**2) * variances
+                fit = (products[:, -1:] + freed * heights) ** 2 * variances / gain
                 evidence[batch] += (fit - np.log(gain)).reshape(*squares.shape, -1).sum(axis=1) / 2
         return evidence, sizes
 
@@ -142,7 +143,7 @@ def screen(
     columns, working = mains.columns, mains.working
     vacancies = Vacancies.of(working, effects)
 
-    def score(offered: Features) -> list[tuple[Floats, Indices]]:
+    def score(offered: Features) -> list[tuple[Singles, Indices]]:
         return map_threads(partial(vacancies.evidence, offered), range(len(offered.parts)), n_jobs)
 
     scored = score(mains)
@@ -174,7 +175,7 @@ def _log_priors(prior: Prior, terms: Terms, model: Terms) -> Floats:
     in_use, places = np.unique(used, return_inverse=True)
     uses = np.zeros((len(in_use) + 1, len(model) + 1))
     np.add.at(uses, (places.reshape(-1, 2), np.arange(len(model))[:, None]), 1)
-    is_new = np.float32(uses.sum(axis=1, keepdims=True) == uses)
+    is_new = (uses.sum(axis=1, keepdims=True) == uses).astype(np.float32)
     place_of = np.full(len(prior.unit) + 1, len(in_use))
     place_of[in_use] = np.arange(len(in_use))
     first, second = prior.units(terms).T
@@ -182,4 +183,4 @@ def _log_priors(prior: Prior, terms: Terms, model: Terms) -> Floats:
     n_used = int(np.sum(in_use >= 0))
     own = prior.log_weights(terms) + np.log(prior.form_shares(model)[terms["form"]])
     own -= (second >= 0) * np.log(max(n_used, 2))
-    return np.float32(own)[:, None] + n_new * np.float32(prior.unit_odds(n_used))
+    return own.astype(np.float32)[:, None] + n_new * float(prior.unit_odds(n_used))

@@ -50,7 +50,7 @@ def find_drivers(
     found = choose_sets(_candidates(problem, draws, LookAlikes(columns)), fdr)
     found = sorted(_with_copies_tied(each, columns, chances) for each in found)
     leads = np.array([each.members[0] for each in found], np.intp)
-    order, shares = added_shares(columns, likelihood.start.working, leads, _pairs(draws, found))
+    order, shares = added_shares(columns, likelihood.plain, leads, _pairs(draws, found))
     by_name = zip(problem.table.names, chances[columns.unit].tolist(), strict=True)
     return Drivers(
         tuple(_driver(problem, columns.unit, found[k], chances, shares[k]) for k in order),

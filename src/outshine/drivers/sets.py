@@ -18,8 +18,8 @@ LEAST_PROBABILITY = 0.7
 LEAST_LEAD, LEAST_GAIN = 0.015, 0.002
 SURE = 0.995
 # What a false set costs, where a true single column is worth 1. The first price that holds the rate
-# is taken. Even the lowest prefers a sure pair to one column with a chance of two thirds.
-PRICES = 0.5 * 1.25 ** np.arange(50)
+# is taken. At 0.5, odd shapes among near twins gave a rate of 0.13; at 2, 0.08 with equal power.
+PRICES = 2.0 * 1.25 ** np.arange(50)
 MOST_MEMBERS, LONGEST_REACH = 60, 200
 
 

@@ -60,7 +60,7 @@ of the term's share among those of its form and columns."""
 
 CURVE_WAVES = (1.0, 0.9, 0.45, 0.3, 0.2)
 WIGGLE_WAVES = tuple(1 / np.sqrt(k) for k in range(1, 15))
-SURFACE_DEGREES = np.float32([1.0, 0.5, 0.25])
+SURFACE_DEGREES = np.array([[1.0], [0.5], [0.25]], np.float32)
 MOST_FAMILY_FEATURES = 32
 BATCH_CELLS = 2**18
 
@@ -106,7 +106,7 @@ def main_terms(columns: Columns) -> Terms:
 
 def expand(columns: Columns, terms: Terms) -> Iterator[tuple[Indices, Singles]]:
     """Yield positions in `terms` and their `[term, feature, row]`, in batches of one shape."""
-    has_gaps = columns.gaps.any(axis=1)[terms["first"]] & (terms["second"] < 0)
+    has_gaps = columns.has_gaps[terms["first"]] & (terms["second"] < 0)
     width = np.where(terms["second"] < 0, columns.n_levels[terms["first"]], 0)
     width = np.where(terms["form"] == Form.FAMILY, np.arange(len(terms)), width)
     kinds = (width * len(Form) + terms["form"]) * 2 + has_gaps
@@ -122,12 +122,12 @@ def _features(columns: Columns, terms: Terms, form: Form) -> Singles:
     first, second = terms["first"], terms["second"]
     match form:
         case Form.PRODUCT:
-            return (columns.lines(first) * columns.lines(second))[:, None]
+            return columns.lines(first)[:, None] * columns.lines(second)[:, None]
         case Form.RANK_PRODUCT:
             return polynomials(columns, first, 1) * polynomials(columns, second, 1)
         case Form.SURFACE:
             left, right = (
-                polynomials(columns, side, 3) * SURFACE_DEGREES[:, None] for side in (first, second)
+                polynomials(columns, side, 3) * SURFACE_DEGREES for side in (first, second)
             )
             products = (left[:, :, None] * right[:, None]).reshape(len(terms), 9, -1)
             return np.concatenate([left, right, products], axis=1)
@@ -148,7 +148,7 @@ def _features(columns: Columns, terms: Terms, form: Form) -> Singles:
 def _one_column(columns: Columns, terms: Terms, form: Form) -> Singles:
     chosen = terms["first"]
     if n_levels := columns.n_levels[chosen[0]]:
-        return np.float32(columns.values[chosen][:, None] == np.arange(n_levels)[:, None])
+        return (columns.values[chosen][:, None] == np.arange(n_levels)[:, None]).astype(np.float32)
     line, ranks, gaps = columns.lines(chosen), columns.ranks[chosen], columns.gaps[chosen]
     match form:
         case Form.WHOLE_LINE:
@@ -156,7 +156,7 @@ def _one_column(columns: Columns, terms: Terms, form: Form) -> Singles:
         case Form.RANK_LINE:
             features = [_standardised(ranks)]
         case Form.STEP:
-            features = [_standardised(np.float32(ranks > terms["cut"][:, None]))]
+            features = [_standardised((ranks > terms["cut"][:, None]).astype(np.float32))]
         case Form.CURVE:
             features = [0.7 * line, 0.4 * _standardised(line * line), *_waves(ranks, CURVE_WAVES)]
         case Form.WIGGLE:
@@ -167,7 +167,7 @@ def _one_column(columns: Columns, terms: Terms, form: Form) -> Singles:
         case _:
             features = [line]
     if gaps.any():
-        features.append(np.float32(gaps))
+        features.append(gaps.astype(np.float32))
     return np.stack(features, axis=1)
 
 

@@ -43,7 +43,7 @@ class Working:
 
     @cached_property
     def response(self) -> Floats:
-        return self.whiten(self.values)
+        return np.asarray(self.whiten(self.values), float)
 
     @property
     def n_free(self) -> int:
