@@ -72,6 +72,8 @@ def test_a_total_of_the_target_alone_in_a_wide_table():
 
 
 ORDINARY = {
+    "design": lambda rng, shape: rng.choice([-1, 1], shape),
+    "signed grades": lambda rng, shape: rng.integers(-3, 4, shape),
     "normal": lambda rng, shape: rng.normal(size=shape).round(1),
     "ratings": lambda rng, shape: np.vstack([rng.integers(1, 6, shape), np.full(shape[1], 3)]),
     "rare bits": lambda rng, shape: rng.random(shape) < 0.03,
@@ -219,3 +221,28 @@ def test_marks_inside_every_row_are_no_separators(saved, separator, cell):
     text = f"Results of the run\nmy name{separator}x\n" + f"{cell}{separator}1\n" * 30
     assert read_table(saved(text)).iloc[0].to_dict() == {"my name": cell, "x": 1}
     assert read_table(saved("weight\n1.5 kg\n2 kg\n")).to_dict("list") == {"weight": [1.5, 2]}
+
+
+@pytest.mark.parametrize("grand", ["none", "top", "bottom"])
+@pytest.mark.parametrize("above", [False, True])
+def test_subtotals_are_left_out(tmp_path, above, grand):
+    frame = sales(120)
+    sections, parts = [frame[:7], frame[7:8], frame[8:100], frame[100:]], []
+    for section in sections:
+        subtotal = section.iloc[:, 1:].agg(["sum"]).round(2).assign(shop="Zwischensumme")
+        parts += [subtotal, section] if above else [section, subtotal]
+    total = frame.iloc[:, 1:].agg(["sum"]).round(2)
+    whole = pd.concat([total] * (grand == "top") + parts + [total] * (grand == "bottom"))
+    whole[frame.columns].to_csv(tmp_path / "sales.csv", index=False)
+    whole[frame.columns].to_parquet(tmp_path / "sales.parquet", index=False)
+    for source in (tmp_path / "sales.csv", tmp_path / "sales.parquet", whole[frame.columns]):
+        opened = open_table(source, targets=["spend"])
+        np.testing.assert_array_equal(opened.table.read(), open_table(frame).table.read())
+        assert "totals" in [finding.kind for finding in opened.findings]
+
+
+def test_a_row_at_the_medians_does_not_go_with_the_means():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(10, 2, (300, 3)).round())
+    frame.loc[299] = frame.median()
+    frame.loc[300] = frame.mean().round(4)
+    assert open_table(frame, targets=["0"]).table.n_rows == 300

@@ -13,7 +13,7 @@ import pandas as pd
 from pandas.api import types
 from scipy import sparse
 
-from outshine.core.arrays import Mask
+from outshine.core.arrays import Indices, Mask
 from outshine.core.errors import InputError, listed
 from outshine.core.findings import Finding
 from outshine.data.cells.formats import CellFormat
@@ -35,7 +35,7 @@ from outshine.io.turning import TurnedGrid, names_a_row, transpose
 from outshine.results.reading import GapCode, Reading
 
 # Reads the table, or a run of its rows.
-Loader: TypeAlias = Callable[[CellReader, slice], SourceTable]
+Loader: TypeAlias = Callable[[CellReader, Indices | None], SourceTable]
 
 
 def cell_reader(reading: Reading) -> CellReader:
@@ -55,11 +55,11 @@ def open_one(
 ) -> SourceTable:
     """`sheet` and `on` only help to tell whether the features are in rows."""
     load = _loader(source, partial(_is_turned, reading, targets, sheet, on), reading, targets)
-    opened = load(reader := cell_reader(reading), slice(None))
+    opened = load(reader := cell_reader(reading), None)
     found = [opened.find(name) for name in targets if opened.has(name)]
     is_dense = not sparse.issparse(source)
     is_file = isinstance(source, str | os.PathLike)
-    if is_dense and (rows := find_body(opened.table, found)) != slice(0, opened.table.n_rows):
+    if is_dense and len(rows := find_body(opened.table, found)) < opened.table.n_rows:
         # A target that comes apart from its frame needs the frame's rows to stay in step.
         finding = _summary_finding(opened, rows, is_left_out := is_file or bool(targets))
         if is_left_out:  # the labels of those rows must not shape the columns
@@ -177,18 +177,23 @@ def _is_turned(
 
 
 def _read_container(
-    source: Any, name: str, of_turning: list[Finding] | None, reader: CellReader, rows: slice
+    source: Any,
+    name: str,
+    of_turning: list[Finding] | None,
+    reader: CellReader,
+    rows: Indices | None,
 ) -> SourceTable:
-    lines = np.arange(1, source.shape[0] + 1)[rows]
-    if rows != slice(None):
+    lines = np.arange(1, source.shape[0] + 1)
+    if rows is not None:
+        lines = lines[rows]
         source = source.iloc[rows] if isinstance(source, pd.DataFrame) else source[rows]
     opened = SourceTable(read_container(source, reader), name, lines)
     return opened if of_turning is None else opened.as_turned(of_turning)
 
 
-def _summary_finding(opened: SourceTable, body: slice, is_left_out: bool) -> Finding:
+def _summary_finding(opened: SourceTable, body: Indices, is_left_out: bool) -> Finding:
     lines = np.delete(opened.lines, body).tolist()
-    where = f"{opened.line_word}{'s' * (len(lines) > 1)} {listed(lines, len(lines))}"
+    where = f"{opened.line_word}{'s' * (len(lines) > 1)} {listed(lines, 16)}"
     if is_left_out:
         return Finding("totals", None, f"Left out {where}: the totals or means of the others.")
     message = (

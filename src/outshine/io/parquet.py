@@ -134,18 +134,18 @@ class ParquetStore:
             ) from error
 
 
-def read_parquet(store: ParquetStore, reader: CellReader, rows: slice) -> SourceTable:
+def read_parquet(store: ParquetStore, reader: CellReader, rows: Indices | None) -> SourceTable:
     names, (low, high) = store.names, store.ranges()
     texts = reader.find_text_columns(names)
     plain = np.array([name not in texts for name in names])
     plain &= list(map(_is_plain, store.types, np.maximum(-low, high)))
-    kept = np.arange(store.n_rows)[rows]
+    kept = np.arange(store.n_rows) if rows is None else rows
     table = Table.over(store, [Column(name) for name in names], store.n_rows)
-    table = table.take(None if rows == slice(None) else kept, plain)
+    table = table.take(rows, plain)
     if table.n_rows * table.n_columns <= IN_MEMORY_CELLS:
         table = Table.of(table.read(), table.columns)
     if others := np.flatnonzero(~plain).tolist():
-        frame = _to_pandas(store.load(others)).iloc[rows]
+        frame = _to_pandas(store.load(others)).iloc[slice(None) if rows is None else rows]
         table = table.join(frame_table(frame, [names[j] for j in others], reader))
         table = table.take(columns=np.array([table.position[name] for name in names]))
     suspects = ~plain | np.isnan(low) | could_be_sentinel(low) | could_be_sentinel(high)

@@ -1,11 +1,11 @@
-"""Rows of sums or means above or below a table, known by their arithmetic."""
+"""Rows of sums or means above, below or inside a table, known by their arithmetic."""
 
 import warnings
 from collections.abc import Collection
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Mask
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.data.table import BLOCK_CELLS, Table
 
 MAX_ROWS = 8
@@ -15,10 +15,13 @@ MIN_BODY = 3
 MAX_CHANCE = 1e-5
 # A match that this share of the ordinary rows has too, such as 0 among rare bits, shows nothing.
 COMMON = 0.05
+# Subtotals must divide the whole table into sections, and this many cells must be true sums.
+MIN_SUMS = 5
+MAX_SECTION = 4096
 
 
-def find_body(table: Table, targets: Collection[str] = ()) -> slice:
-    """Return the rows between the summaries, judging by the targets and some other columns."""
+def find_body(table: Table, targets: Collection[str] = ()) -> Indices:
+    """Return the rows that are no summaries, judging by the targets and some other columns."""
     numeric = np.flatnonzero([column.kind == "number" for column in table.columns])
     width = min(len(numeric), MAX_COLUMNS, max(3, BLOCK_CELLS // table.n_rows))
     spread = numeric[np.linspace(0, len(numeric) - 1, width).astype(int)]
@@ -32,7 +35,51 @@ def find_body(table: Table, targets: Collection[str] = ()) -> slice:
             if not below + above:
                 break
             start, stop = start + above, stop - below
-    return slice(start, stop)
+        body = np.arange(start, stop)
+        # Subtotals stand below their sections or above them, and a grand total at either end.
+        for rows in (body, body[1:], body[::-1], body[-2::-1]) if width else ():
+            if len(sections := _between_subtotals(values, rows, body)):
+                return np.sort(sections)
+    return body
+
+
+def _between_subtotals(values: Floats, rows: Indices, body: Indices) -> Indices:
+    """Return the sections' rows if each section ends in its sum, or else none."""
+    ends, start, n_telling = list[int](), 0, 0
+    adds_up = np.ones(values.shape[1], dtype=bool)
+    while size := _section_size(values, rows[start:]):
+        cells = np.nan_to_num(values[rows[start : start + size + 1]])
+        section, subtotal = cells[:-1], cells[-1]
+        adds_up &= _agree(subtotal, section.sum(axis=0))
+        # Codes such as -1 and 1 often add up to one of themselves, but never to more.
+        is_beyond = np.abs(subtotal) > np.abs(section).max(axis=0)
+        n_telling += np.count_nonzero(adds_up & is_beyond) * (size >= MIN_BODY)
+        if not adds_up.any():
+            return rows[:0]
+        ends.append(start + size)
+        start += size + 1
+    if len(ends) < 2 or n_telling < max(MIN_SUMS, len(ends)) or len(body) - start > 1:
+        return rows[:0]
+    total = np.nansum(values[rows[ends]], axis=0)
+    if not _agree(np.nan_to_num(values[np.setdiff1d(body, rows[:start])]), total)[:, adds_up].all():
+        return rows[:0]
+    return np.delete(rows[:start], ends)
+
+
+def _section_size(values: Floats, rows: Indices) -> int:
+    """Count the rows before the first in which half the numbers are their sums, or give 0."""
+    # Looking a short way first keeps the time linear in a table of many sections.
+    for reach in (64, 512, MAX_SECTION):
+        cells = np.nan_to_num(values[rows[:reach]])
+        filled = cells[1:] != 0
+        n_sums = np.sum(filled & _agree(cells[1:], np.cumsum(cells, axis=0)[:-1]), axis=1)
+        if (is_subtotal := (n_sums > 0) & (2 * n_sums >= filled.sum(axis=1))).any():
+            return int(is_subtotal.argmax()) + 1
+    return 0
+
+
+def _agree(cells: Floats, sums: Floats) -> Mask:
+    return np.abs(cells - sums) <= 1e-6 * np.abs(cells)
 
 
 def _count_trailing(values: Floats) -> int:
@@ -42,12 +89,17 @@ def _count_trailing(values: Floats) -> int:
     for end in range(first, len(values)):
         body, block = values[:end], values[end:]
         found = [_is_summary(row, body, sums, sums / counts) for row in block]
-        if any(found) and not np.isnan(block[0]).all():
+        # A row of small whole numbers can equal the medians, but so can others like it.
+        if any(found) and not np.isnan(block[0]).all() and (found[0] or _is_new(block[0], body)):
             rest = block[~np.array(found)]
             if all(_is_statistic(row, body) for row in rest):
                 return len(block)
         sums, counts = sums + np.nan_to_num(block[0]), counts + ~np.isnan(block[0])
     return 0
+
+
+def _is_new(row: Floats, body: Floats) -> bool:
+    return not np.all(body == row, axis=1).any()
 
 
 def _is_summary(row: Floats, body: Floats, sums: Floats, means: Floats) -> bool:
@@ -58,7 +110,7 @@ def _is_summary(row: Floats, body: Floats, sums: Floats, means: Floats) -> bool:
     matched, filled = is_sum | is_mean, ~np.isnan(row)
     if not matched.any() or 2 * matched.sum() < filled.sum():
         return False
-    slack = np.where(is_mean, slack, sum_slack)
+    slack = np.where(is_mean | (np.abs(row - sums) <= slack), slack, sum_slack)
     share = np.mean(np.abs(body - row) <= slack, axis=0)
     telling = matched & (share <= COMMON) & (np.sum(np.abs(body) > 0, axis=0) >= MIN_BODY)
     is_beyond = (row > np.nanmax(body, axis=0)) | (row < np.nanmin(body, axis=0))

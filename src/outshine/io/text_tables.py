@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from outshine.core.arrays import Floats, Mask
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.findings import Finding
 from outshine.core.progress import track
 from outshine.data.cells.gaps import is_vague
@@ -20,7 +20,7 @@ from outshine.io.source_table import SourceTable
 from outshine.io.turning import TurnedGrid, name_features
 
 
-def read_grid(grid: Grid, reader: CellReader, rows: slice) -> SourceTable:
+def read_grid(grid: Grid, reader: CellReader, rows: Indices | None) -> SourceTable:
     """Read in one pass, and in a second those columns that turn out late to hold text."""
     if not reader.notation.certain:
         reader.notation = grid.notation
@@ -39,8 +39,8 @@ def read_grid(grid: Grid, reader: CellReader, rows: slice) -> SourceTable:
     lines, totals = np.concatenate(numbers), []
     if len(lines) > 1 and is_totals_row(chunk):
         totals.append(Finding("totals", None, f"Left out line {lines[-1]}, a row of totals."))
-    rows = slice(*rows.indices(len(lines) - len(totals)))
-    values, lines = _stack(blocks)[rows], lines[rows]
+    kept = slice(len(lines) - len(totals)) if rows is None else rows
+    values, lines = _stack(blocks)[kept], lines[kept]
     has_text |= has_vague & ~has_number
     positions = grid.positions(np.flatnonzero(has_number | has_text).tolist())
     has_text[[positions[name] for name in reader.find_text_columns(positions)]] = True
@@ -49,12 +49,12 @@ def read_grid(grid: Grid, reader: CellReader, rows: slice) -> SourceTable:
     columns = {j: Column(name) for name, j in positions.items()}
     pairs = zip([*early, *late], texts, strict=True)
     for j, cells in track(pairs, has_text.sum(), "Reading text columns"):
-        columns[j], values[:, j] = reader.read(columns[j].name, cells[rows])
+        columns[j], values[:, j] = reader.read(columns[j].name, _pick(cells, kept))
     table = Table(tuple(columns.values()), len(lines), ArrayStore(values), np.array(list(columns)))
     return SourceTable(table, grid.name, lines, grid.line_word, findings=(*grid.findings, *totals))
 
 
-def read_turned(turned: TurnedGrid, reader: CellReader, rows: slice) -> SourceTable:
+def read_turned(turned: TurnedGrid, reader: CellReader, rows: Indices | None) -> SourceTable:
     """Read a grid whose rows are the features. Each is whole in its chunk, so one pass does."""
     grid, width = turned.grid, len(turned.samples)
     if not reader.notation.certain:
@@ -71,12 +71,17 @@ def read_turned(turned: TurnedGrid, reader: CellReader, rows: slice) -> SourceTa
         blocks.append(block)
     names, findings = name_features(labels, grid.name)
     reader.find_text_columns(names)
-    values, columns = _stack(blocks, "C").T[rows], [Column(name) for name in names]
+    kept = slice(None) if rows is None else rows
+    values, columns = _stack(blocks, "C").T[kept], [Column(name) for name in names]
     for j, cells in track(texts.items(), len(texts), "Reading text columns"):
         read = reader.read if j else reader.category
-        columns[j], values[:, j] = read(names[j], cells[rows])
-    table, lines = Table.of(values, columns), turned.samples[rows] + 1
+        columns[j], values[:, j] = read(names[j], _pick(cells, kept))
+    table, lines = Table.of(values, columns), turned.samples[kept] + 1
     return SourceTable(table, grid.name, lines, findings=tuple(grid.findings)).as_turned(findings)
+
+
+def _pick(cells: pa.Array, rows: slice | Indices) -> pa.Array:
+    return cells[rows] if isinstance(rows, slice) else cells.take(rows)
 
 
 def _plain_block(chunk: Chunk, reader: CellReader, known_odd: Mask) -> tuple[Floats, Mask, Mask]:
