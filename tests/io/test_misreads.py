@@ -247,3 +247,19 @@ def test_selectors_read_a_frame_as_select_does():
     assert table.columns == expected.table.columns
     np.testing.assert_array_equal(table.read(), expected.table.read())
     assert "cause" in ShadowSelector(random_state=0, n_jobs=1).fit(frame, y).get_feature_names_out()
+
+
+@pytest.mark.parametrize(
+    "units", [[" x10^9/L"], ["×10⁹/l"], [" mL/min/1.73m²"], [" g/100g"], ["/µL"], [" mL", "ml"]]
+)
+def test_clinical_units_are_dropped(units):
+    amounts = np.arange(30) * 1.5 + 2
+    cells = [f"{amount}{units[k % len(units)]}" for k, amount in enumerate(amounts)]
+    np.testing.assert_array_equal(as_table(pd.DataFrame({"v": cells})).column(0), amounts)
+
+
+def test_quarters_and_weeks_are_their_first_days():
+    cells = ["2023Q4", "2024-Q1", "Q3 2024", "2020-W53", "2021-W01"]
+    days = pd.to_datetime(["2023-10-01", "2024-01-01", "2024-07-01", "2020-12-28", "2021-01-04"])
+    seconds = (days - pd.Timestamp(0)).total_seconds()
+    np.testing.assert_array_equal(as_table(pd.DataFrame({"v": cells})).column(0), seconds)

@@ -1,6 +1,7 @@
 """Text as dates and times of day, in seconds."""
 
 import datetime
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -28,6 +29,7 @@ _TIME = (
     r"(?i:(?P<half>[ap])m|z|utc|(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?"
 )
 _DATE = rf"^(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED})(?:,?[T ]{_TIME})?$"
+_PERIOD = r"^(?:[12]\d{3}[- ]?(?:Q[1-4]|W(?:0[1-9]|[1-4]\d|5[0-3]))|Q[1-4][- /][12]\d{3})$"
 _YEAR = r"(?P<year>\d{4})"
 _FOUR_CENTURIES = 146_097 * 86_400
 _CLOCK = r"^\d+:[0-5]\d(:[0-5]\d([.,]\d+)?)?( ?(?i:[ap]m))?$|^([01]\d|2[0-3])\.[0-5]\d\.[0-5]\d$"
@@ -50,7 +52,7 @@ def read_dates(
     name: str, cells: pa.Array, day_first: bool | None, known: CellFormat
 ) -> tuple[Floats, CellFormat, list[str]] | None:
     """Return what `parse_dates` does, if nearly all cells are dates."""
-    if not _mostly(matches(cells, _DATE), cells):
+    if not _mostly(matches(cells, f"{_DATE}|{_PERIOD}"), cells):
         return None
     seconds, form, notes = parse_dates(name, cells, day_first, known)
     is_date = np.isfinite(seconds)
@@ -66,7 +68,7 @@ def parse_dates(
 
     `known` settles what the cells do not show.
     """
-    parts = pc.extract_regex(cells, _DATE)
+    parts = pc.extract_regex(_with_first_days(cells), _DATE)
     days, form, notes = _with_century(name, pc.struct_field(parts, "day"), known)
     # pandas 2 holds only the years 1678 to 2261, but the calendar repeats every 400 years.
     years = plain_numbers(pc.struct_field(pc.extract_regex(days, _YEAR), "year"), ".")
@@ -84,6 +86,22 @@ def parse_dates(
         form, notes = replace(form, day_first=order), notes + note
     seconds[plain_numbers(parts.field("hours"), ".") > 24] = np.nan
     return seconds + cycles * _FOUR_CENTURIES + _time_of_day(parts), form, notes
+
+
+def _with_first_days(cells: pa.Array) -> pa.Array:
+    """Write each quarter (2024Q3) and ISO week (2024-W27) as its first day."""
+    periods = cells.filter(matches(cells, _PERIOD)).unique()
+    if not len(periods):
+        return cells
+    days = pa.array(map(_first_day, periods.to_pylist()), cells.type)
+    return pc.coalesce(days.take(pc.index_in(cells, periods)), cells)
+
+
+def _first_day(period: str) -> str:
+    count, year = sorted(map(int, re.findall(r"\d+", period)))
+    if "Q" in period:
+        return f"{year}-{3 * count - 2:02}-01"
+    return str(datetime.date.fromisocalendar(year, 1, 1) + datetime.timedelta(weeks=count - 1))
 
 
 def is_far(seconds: Floats) -> Mask:

@@ -19,7 +19,8 @@ MIN_SHARE = 0.9
 _WITH_UNIT = (
     rf"^(?P<sign>[-+]?)(?P<prefix>[{LETTERS}]{{0,3}}\p{{Sc}}|[{LETTERS}]{{2,3}}\.?)? ?"
     r"(?P<number>[-+]?(?:\d[\d.,' ]*)?[.,]?\d+(?:[eE][-+]?\d+)?) ?"
-    rf"(?P<suffix>[{LETTERS}\p{{Sc}}%‰°][{LETTERS}\p{{Sc}}%°/·^. ]{{0,14}}(?:-?[123])?)?$"
+    rf"(?P<suffix>(?:[{LETTERS}\p{{Sc}}%‰°]|(?:[x×] ?10\^?\d+)?/\p{{Ll}}|[x×] ?10\^?\d+/)"
+    rf"(?:[{LETTERS}\p{{Sc}}%°/·^. ]|/\d[\d.]* ?[{LETTERS}]){{0,14}}(?:-?[123])?)?$"
 )
 # A quick look that spares most columns the slow pattern.
 _DIGIT_BESIDE_TEXT = r"^[-+]?([^-+\d .,][^\d ]{0,3} ?[-+.]?\d|[.,]?\d.*([^-+\d.,eE][-123]*|[eE.])$)"
@@ -33,6 +34,7 @@ def split_units(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
     sign, prefix, number, suffix = parts.flatten()
     nothing = pa.scalar("", number.type)
     singular = pc.replace_substring_regex(suffix, rf"^([{LETTERS}]{{3,}})s$", r"\1")
+    singular = pc.replace_substring_regex(singular, r"(^|/)([mdcμn]?)l\b", r"\1\2L")  # litres
     return (
         pc.binary_join_element_wise(sign, number, nothing),
         pc.binary_join_element_wise(prefix, singular, nothing),
