@@ -205,3 +205,52 @@ def test_public_stool_samples_are_grouped_by_the_sheet(public_data):
     sheet = public_data / "HMP2_metadata.tsv"
     result = prepared(public_data / "HMP2_taxonomy.tsv.gz", "diagnosis", target_file=sheet)
     assert (result.group_column, result.problem.table.n_columns) == ("subject", 87)
+
+
+def walks(n_rows=200, seed=0):
+    steps = np.random.default_rng(seed).normal(size=(n_rows, 7))
+    return pd.DataFrame(steps.cumsum(axis=0), columns=[*"abcdef", "y"])
+
+
+DAYS = pd.date_range("2001-03-05", periods=200)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(
+    ("name", "moments"),
+    [
+        ("Jahr", np.arange(1820, 2020)),
+        ("week", np.arange(200)),
+        ("Tag", DAYS.strftime("%Y%m%d").astype(int)),
+        ("ts", 1_600_000_000 + 3600 * np.arange(200)),
+        ("Quartal", [f"{1970 + k // 4}Q{k % 4 + 1}" for k in range(200)]),
+        ("KW", pd.date_range("2019", periods=200, freq="7D").strftime("%G-W%V")),
+    ],
+)
+def test_time_need_not_be_written_as_dates(name, moments, shuffled):
+    frame = walks().assign(**{name: moments})
+    result = prepared(frame.sample(frac=1, random_state=0) if shuffled else frame)
+    dependence = result.problem.dependence
+    assert (result.time_column, dependence.doubt) == (name, None)
+    np.testing.assert_array_equal(frame[name].to_numpy()[np.sort(dependence.time)], moments)
+    if name == "Tag":
+        assert dependence.dated
+        assert set(np.diff(np.sort(dependence.moments))) == {86_400}
+
+
+def test_years_are_the_time_of_a_panel():
+    rng = np.random.default_rng(0)
+    lands = [walks(25, k) + rng.normal(0, 6, 7) for k in range(20)]
+    frame = pd.concat(
+        land.assign(Land=f"L{k}", Jahr=np.arange(1990, 2015)) for k, land in enumerate(lands)
+    )
+    result = prepared(frame.sample(frac=1, random_state=0))
+    assert (result.group_column, result.time_column) == ("Land", "Jahr")
+
+
+def test_even_steps_that_everything_follows_are_no_time():
+    rng = np.random.default_rng(0)
+    dose = 5 * rng.permutation(200)
+    frame = pd.DataFrame(dose[:, None] / 100 + rng.normal(size=(200, 7)), columns=[*"abcdef", "y"])
+    assert prepared(frame.assign(dose=dose)).time_column is None
+    assert prepared(noise().assign(day=np.arange(200))).time_column is None

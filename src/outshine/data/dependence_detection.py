@@ -20,6 +20,7 @@ from outshine.data.timing import (
     check_time_column,
     date_columns,
     find_time,
+    holds_dates,
     is_regular,
     read_moments,
 )
@@ -200,7 +201,7 @@ def _timed(
         _noting(found, Finding("time", name, message, in_verdict=True)),
         time=ranks,
         moments=moments,
-        dated=table.columns[table.position[name]].kind == "date",
+        dated=holds_dates(table, name),
         time_column=name,
     )
 

@@ -7,6 +7,7 @@ _KEY = re.compile(
     r"(?:.* )?(?:id|uid|uuid|guid)|id \D.*|.* n[or]|[pcs]id|index|row|sample"
     r"|(?:patient|subject|participant|person|customer|client|user|donor)(?: ?(?:id|name|number))?"
 )
+_TIME = re.compile(r"\b(?:year|quarter|month|week|day|hour|minute|time\w*|date|period)s?\b|^t$")
 _SWEEP = re.compile(r"\b(?:age|year|month|week|day|hour|time|dose|temp\w*|conc\w*|size|cycle)s?\b")
 
 
@@ -23,3 +24,8 @@ def names_key(name: str) -> bool:
 def names_sweep(name: str) -> bool:
     """Such as `day` or `dose_mg`, which are measurements even when they count up by one."""
     return bool(_SWEEP.search(spaced(name)))
+
+
+def names_time(name: str) -> bool:
+    """Such as `week` or `time_s`."""
+    return bool(_TIME.search(spaced(name)))

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from outshine.core.arrays import Floats, Indices
 from outshine.core.errors import InputError, listed
 from outshine.data import serial
+from outshine.data.cells.dates import since_1970
 from outshine.data.dependence import first_rows, group_labels
+from outshine.data.names import names_time
 from outshine.data.searched_table import SearchedTable
 from outshine.data.table import Column, Table
 
@@ -22,6 +25,8 @@ MIN_EVEN_STEPS = 0.7
 # A line through one year's season explains 0.6 of it.
 MIN_DRIFT, MIN_STRAIGHT = 0.3, 0.8
 DAY = 86_400
+# Years, dates such as 20240131, and seconds since 1970.
+YEARS, COMPACT_DATES, UNIX_TIMES = (1700, 2100), (1700_01_01, 2100_12_31), (10**9, 2 * 10**9)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,8 @@ def find_time(searched: SearchedTable, scores: Floats, groups: Indices | None) -
     """
     table, dates = searched.table, date_columns(searched)
     if not dates:
-        return None
+        found = (_counted_time(searched, name, scores, groups) for name in _counters(searched))
+        return next(filter(None, found), None)
     columns = table.take(columns=searched.candidates & ~searched.dates)
     rows = first_rows(groups, table.n_rows)  # rows of one group are alike without being a series
     found = (_one_series(table, date, columns, scores, rows) for date in dates)
@@ -72,6 +78,56 @@ def find_time(searched: SearchedTable, scores: Floats, groups: Indices | None) -
             if single is None or is_text or along > across:
                 return Timeline(date, key)
     return single
+
+
+def _counters(searched: SearchedTable) -> Iterator[str]:
+    """The columns of whole numbers that may count time: those that look it, or never repeat."""
+    table = searched.table
+    columns = np.flatnonzero(searched.eligible & ~table.categorical)
+    edges = np.union1d(columns[:MAX_KEY_COLUMNS], columns[-MAX_KEY_COLUMNS:])
+    for j, seen in zip(edges, searched.sample.read(edges).T, strict=True):
+        if np.all(seen == np.floor(seen)) and (
+            _looks_like_time(table.names[j], seen) or len(np.unique(seen)) == len(seen)
+        ):
+            yield table.names[j]
+
+
+def _looks_like_time(name: str, values: Floats) -> bool:
+    spans = YEARS, COMPACT_DATES, UNIX_TIMES
+    return names_time(name) or any(_lies_in(values, span) for span in spans)
+
+
+def _lies_in(values: Floats, span: tuple[int, int]) -> bool:
+    return bool(span[0] <= values.min() and values.max() <= span[1])
+
+
+def _counted_time(
+    searched: SearchedTable, name: str, scores: Floats, groups: Indices | None
+) -> Timeline | None:
+    """Even steps are the time only if, in their order, shuffled rows would be no fair null."""
+    table, moments = searched.table, read_moments(searched.table, name)
+    distinct, ticks = np.unique(moments, return_inverse=True)
+    if len(distinct) < MIN_PANEL_DATES or not is_regular(distinct):
+        return None
+    columns = table.take(columns=searched.candidates & (np.array(table.names) != name))
+    looks_it = _looks_like_time(name, table.column(table.position[name]))
+    if groups is not None:
+        order = np.lexsort((ticks, groups))
+        is_panel = looks_it and any(_grids(searched, ticks, groups))
+        if is_panel and serial.share_serial(
+            columns.take(order), scores[order], None, groups[order]
+        ):
+            return Timeline(name)
+        return None
+    # Row numbers say no more than the rows' order does, and that may be one of batches.
+    if len(distinct) < len(moments) or (not looks_it and serial.runs_in_order(moments)):
+        return None
+    order = np.argsort(moments)
+    # Everything may follow a dose smoothly, but then nothing is left around the trend.
+    trend = None if looks_it else serial.trend_terms(len(order))
+    if not serial.share_serial(columns.take(order), scores[order], trend):
+        return None
+    return _one_series(table, name, columns, scores, np.arange(len(order)))
 
 
 def _one_series(
@@ -140,6 +196,8 @@ def read_moments(table: Table, name: str) -> Floats:
     """
     j = table.position[name]
     moments = _filled(table.column(j))
+    if table.columns[j].kind == "number":
+        return moments if (days := _compact_dates(moments)) is None else days
     if table.columns[j].kind != "date" or np.any(moments % DAY):
         return moments
     for beside in (j + 1, j - 1):
@@ -148,6 +206,20 @@ def read_moments(table: Table, name: str) -> Floats:
             if _is_clock(seconds, moments):
                 return moments + seconds
     return moments
+
+
+def holds_dates(table: Table, name: str) -> bool:
+    """Whether `read_moments` gives seconds since 1970."""
+    j = table.position[name]
+    return table.columns[j].kind == "date" or _compact_dates(_filled(table.column(j))) is not None
+
+
+def _compact_dates(values: Floats) -> Floats | None:
+    if not _lies_in(values, COMPACT_DATES) or np.any(values % 1):
+        return None
+    texts = pd.Series(values.astype(np.int64).astype(str))
+    seconds = since_1970(pd.to_datetime(texts, format="%Y%m%d", errors="coerce"))
+    return None if np.isnan(seconds).any() else seconds
 
 
 def _filled(values: Floats) -> Floats:
