@@ -162,7 +162,7 @@ def test_drivers_come_first_and_then_the_short_list_by_name():
     assert found.answer[1].startswith("The short list holds 3 columns: c0, c1 and c2.")
     assert "a loss of 0.025 (0.015 to 0.035)" in found.answer[1]
     assert "Each fold made its own list" in found.answer[1]
-    assert "8 of 40 columns matter, and the drivers account for 2 of them" in found.background[0]
+    assert "8 of 40 columns matter, of which 2 only echo the drivers" in found.background[0]
     assert "0.60 for the short list" in str(found)
     assert found.cautions == []
 
@@ -277,3 +277,12 @@ def test_shortened_names_fit_on_one_line(name):
 def test_words_and_fragments_do_not_wait_for_matplotlib():
     code = "import sys, outshine.report.page; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_driver_that_was_not_selected_is_named():
+    study = records.driven()
+    assert "only beside" not in str(verdict(study))
+    decisions = (study.selection.decisions[0], "Rejected", *study.selection.decisions[2:])
+    support = study.selection.support & (np.arange(len(decisions)) != 1)
+    study = replace(study, selection=replace(study.selection, decisions=decisions, support=support))
+    assert "c1 showed only beside the other drivers" in str(verdict(study))

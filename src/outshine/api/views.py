@@ -85,7 +85,7 @@ def _add_answer(layout: Layout, study: Study) -> None:
         layout.heading(heading).table(tables.shortlist_fields(study), limit)
     if measures := tables.measure_fields(study):
         text = ", ".join(f"{each.heading} {each.cells[0]}" for each in measures)
-        layout.gap().paragraph(f"Over all out-of-fold predictions: {text}.")
+        layout.gap().paragraph(f"The short list's out-of-fold predictions, pooled: {text}.")
     if study.by_target:
         layout.heading("Targets").table(tables.target_fields(study))
 

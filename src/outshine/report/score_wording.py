@@ -10,6 +10,7 @@ from outshine.report.labels import (
     interval_text,
     joined,
     metric_name,
+    n_found,
     score_text,
     was,
 )
@@ -77,6 +78,8 @@ def of_selection(study: Study) -> str:
     everything = f"All columns together score {score_text(validation.all_columns_score)}"
     if not validation.better_than_chance:
         return f"{score}: no better than chance. {everything}."
+    if study.covariates and not n_found(study.selection):
+        return f"{score}, with the covariates."
     if not study.selection.support.any():
         return f"{score}, because some folds did select columns. {everything}."
     random = f" As many random columns score {score_text(validation.random_columns_score)}."
@@ -107,7 +110,9 @@ def of_covariates(study: Study) -> str:
     if (gain := validation.gain_over_covariates) is None or not any(gain.interval):
         return alone
     doubt = "" if gain.interval[0] > 0 else ", so no gain is shown"
-    return f"{alone} The selected columns add {difference_text(gain)}{doubt}."
+    what = "The selected columns" if n_found(study.selection) else "Columns that some folds chose"
+    everything = f"With all columns the score is {score_text(validation.all_columns_score)}."
+    return f"{alone} {what} add {difference_text(gain)}{doubt}. {everything}"
 
 
 def stability(study: Study) -> str:

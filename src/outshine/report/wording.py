@@ -92,8 +92,19 @@ def _drivers(study: Study) -> list[str]:
         promise_in_verdict(
             drivers.guarantee, len(drivers.sets), "the search for drivers", "driver"
         ),
+        _rejected_drivers(study.selection),
         f"Effects are on {outcome(study)}." if study.classes and study.effects else "",
     ]
+
+
+def _rejected_drivers(selection: Selection) -> str:
+    leads, chosen = selection.drivers.leads if selection.drivers else (), set(selection.selected)
+    if not (names := [name for name in leads if name not in chosen]):
+        return ""
+    return (
+        f"{joined(names, 5)} showed only beside the other drivers, and {was(len(names))} not "
+        f"selected by {method_name(selection.method)}."
+    )
 
 
 def _selected(study: Study) -> str:
@@ -117,9 +128,10 @@ def _selected(study: Study) -> str:
         unclear = "No driver could be singled out: the data do not say which columns tell what "
         return f"{unclear}no others do. {promise}" if drivers else promise
     echoes = list(fates(study).values()).count(ACCOUNTED_FOR)
+    echo = f", of which {echoes:,} only {'echoes' if echoes == 1 else 'echo'} the drivers"
     return (
         f"In all, {found:,} of {counted(n_candidates(selection), 'column')} {_matter(found)}"
-        f"{f', and the drivers account for {echoes:,} of them' if echoes else ''}. {promise}"
+        f"{echo if echoes else ''}. {promise}"
     )
 
 
