@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from outshine.core.errors import InputError
+from outshine.io.rereading import read_joined
 from outshine.io.tables import open_table
+from outshine.results.reading import Reading
 
 
 @pytest.fixture
@@ -78,3 +80,11 @@ def test_the_whole_sheet_comes_along(join):
 def test_frames_are_matched_on_their_indexes():
     first, sheet = pd.DataFrame({"x": [1, 2]}, ["a", "b"]), pd.DataFrame({"y": [6, 5]}, ["b", "a"])
     assert open_table(first, targets=["y"], sample_sheet=sheet).column("y")[1].tolist() == [5, 6]
+
+
+def test_a_missing_column_of_the_sheet_names_its_cure():
+    reading = Reading(keys=("id", "id"), sheet_columns=("age",))
+    new = pd.DataFrame({"id": ["a", "b"], "gene": [1.5, 2.5]})
+    with pytest.raises(InputError, match=r"'age'.*--target-file"):
+        read_joined(new, ["gene", "age"], ["id"], reading)
+    assert "age" in read_joined(new.assign(age=[40, 50]), ["gene", "age"], ["id"], reading).columns

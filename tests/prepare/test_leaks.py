@@ -109,3 +109,11 @@ def test_an_identifier_offers_its_gaps_in_both_tables():
     assert prepare_held_out(second, result).table.column(4).tolist() == [0, 1] * 4
     for option in ({"drop": "Cabin"}, {"drop": "Cabin_missing"}, {"keep": "Cabin"}):
         assert "Cabin_missing" not in prepared(frame, **option).problem.table.names
+
+
+def test_parts_and_their_total_may_each_be_rounded():
+    frame = 25 * noise()
+    frame["y"] = frame["x0"] + frame["x1"]
+    assert set(prepared(frame.round(1)).set_aside) == {"x0", "x1"}
+    frame["y"] += np.random.default_rng(0).normal(0, 0.3, len(frame))
+    assert not prepared(frame.round(1)).set_aside

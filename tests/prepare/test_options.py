@@ -30,6 +30,7 @@ def structured(frame):
         (DIED, "e"),
         (1 * DIED, "E"),
         (np.where(DIED, "Dead", "Alive"), "e"),
+        (np.where(DIED, "1:DECEASED", "0:LIVING"), "e"),
         (1 + DIED, "e=2"),
         (1 - DIED, "e=0"),
         (np.where(DIED, 2, np.arange(200) % 2), "e=2.0"),
@@ -215,3 +216,26 @@ def test_rows_whose_labels_overlap_in_part_are_out_of_step():
     with pytest.raises(InputError, match="out of step"):
         pose_problem(X.sample(120, random_state=0), y.iloc[:120])
     assert pose_problem(X.iloc[100:], y.iloc[:100]).table.n_rows == 100
+
+
+def test_a_doubtful_coding_of_events_is_in_the_verdict():
+    def doubts(event, **columns):
+        findings = prepared(follow_up(**columns), event=event).findings
+        return " ".join(finding.message for finding in findings if finding.in_verdict)
+
+    assert "--event 'CNSR=0'" in doubts("CNSR", CNSR=1 - DIED)
+    assert not doubts("CNSR=0", CNSR=1 - DIED)
+    assert "'0', '1' all count as censored" in doubts("e=2", e=np.arange(200) % 3)
+
+
+@pytest.mark.parametrize(("code", "n_rows"), [(88, 192), (555, 200), (-1, 200), (-8, 200)])
+def test_any_code_in_the_target_is_left_out_or_in_the_verdict(code, n_rows):
+    values = np.random.default_rng(0).uniform(0, 7, 200).round(1)
+    result = prepared(noise().assign(y=np.where(np.arange(200) % 25, values, code)))
+    warned = [f for f in result.findings if f.in_verdict and f"--na {code}" in f.message]
+    assert (result.problem.table.n_rows, len(warned)) == (n_rows, n_rows == 200)
+
+
+def test_the_lowest_grade_of_a_scale_is_no_code():
+    grades = np.random.default_rng(0).binomial(14, 0.2, 200) - 1
+    assert not found(prepared(noise().assign(y=grades), task="regression"), "possible-sentinel")

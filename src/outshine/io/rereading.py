@@ -86,7 +86,15 @@ def read_joined(
     """Like `read_extract`, but columns that came from a sample sheet may come from one again."""
     options["transpose"] = reading.transpose
     if sample_sheet is None:
-        return read_extract(source, needed, carried, **options)
+        from_sheet = [name for name in needed if name in reading.sheet_columns]
+        own = [name for name in needed if name not in from_sheet]
+        cut = read_extract(source, own, [*carried, *from_sheet], **options)
+        if absent := [name for name in from_sheet if name not in cut.columns]:
+            raise InputError(
+                f"The table lacks {listed(absent)}, which came from a sample sheet. Give the new "
+                "rows' sheet with --target-file, or add the columns."
+            )
+        return cut
     if reading.keys is None:
         raise InputError("This selection was made from one table. Leave out the second.")
     key, sheet_key = reading.keys

@@ -9,6 +9,7 @@ import numpy as np
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import InputError, listed
 from outshine.core.findings import Finding
+from outshine.data.cells.sentinels import MAX_LONE_SHARE, REMOTE
 from outshine.data.names import spaced
 from outshine.data.serial import target_scores
 from outshine.data.table import Column, Table
@@ -31,8 +32,10 @@ from outshine.prepare.rows import Rows
 _EVENT = re.compile(r"\b(?:events?|died|dead|death|deceased|cens\w*|relapsed?|recurrence)\b")
 _STATUS = re.compile(r"\b(?:f?status|delta)\b")
 _FOLLOW_UP = re.compile(r"\b(?:\w*time|days|weeks|months|years|surv\w*|os|[dpr]fs|follow)\b")
+_CENSORED = re.compile(r"\b(?:censor\w*|cnsr|alive|surviv(?:ed|or))\b")
 _DEAD = frozenset({"dead", "died", "deceased", "event"})
 _ALIVE = frozenset({"alive", "living", "censored"})
+MIN_REPEATS, MIN_OTHER_VALUES = 3, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +81,9 @@ def _read(rows: Rows, k: int, options: TableOptions) -> PlacedTarget:
         target = read_target(column, values[known], options.task)
         if options.task == "auto":
             findings.append(_report_task(target, is_text=bool(column.levels)))
+    noticed = (f.column for f in rows.findings if f.kind == "possible-sentinel")
+    if not isinstance(target, Classes) and column.kind == "number" and column.name not in noticed:
+        findings += _report_possible_code(column.name, values[known])
     if isinstance(target, Classes):
         asked = None if options.positive is None else find_label(options.positive, target.classes)
         target = target if asked is None else replace(target, positive=asked)
@@ -129,7 +135,27 @@ def read_follow_up(rows: Rows, event: str) -> tuple[Survival, Indices, list[Find
     )
     if others:
         message += f" Those with {listed(others)} are censored."
-    return target, known, [Finding("task", time.name, message, in_verdict=len(others) > 1)]
+    findings = [Finding("task", time.name, message)]
+    if len(others) > 1:
+        doubt = (
+            f"Only {labels[place]!r} in {name!r} counts as the event, and {listed(others)} all "
+            "count as censored. If one of them means unknown, leave its cells empty; if it is a "
+            "competing event, the hazards are those of this cause alone."
+        )
+        findings.append(Finding("event-codes", name, doubt, in_verdict=True))
+    elif others and code is None and _may_mark_censoring(name, labels):
+        doubt = (
+            f"{labels[place]!r} in {name!r} is taken as the event, but the name suggests that it "
+            f"marks those who had none. If so, this answer is wrong: give --event "
+            f"{f'{name}={others[0]}'!r}."
+        )
+        findings.append(Finding("event-codes", name, doubt, in_verdict=True))
+    return target, known, findings
+
+
+def _may_mark_censoring(name: str, labels: list[str]) -> bool:
+    """Trials write CNSR = 1 for no event, and the values cannot show that."""
+    return bool(_CENSORED.search(spaced(name))) and evident_positive(labels) is not None
 
 
 def _event_label(name: str, labels: list[str], code: str | None) -> int:
@@ -140,7 +166,7 @@ def _event_label(name: str, labels: list[str], code: str | None) -> int:
                 f"There are no events: {name!r} is never {code!r}. It holds {listed(labels)}."
             )
         return place
-    words = [label.strip().casefold() for label in labels]
+    words = [re.sub(r"^\d:", "", label.strip().casefold()) for label in labels]  # 1:DECEASED
     words = ["1" if word in _DEAD else "0" if word in _ALIVE else word for word in words]
     if len(words) == 1 and words[0] in NO:
         return -1
@@ -179,6 +205,28 @@ def _report_positive(target: Classes) -> Finding:
         "rows). --positive changes that."
     )
     return Finding("positive", target.name, message)
+
+
+def _report_possible_code(name: str, values: Floats) -> list[Finding]:
+    """A code such as -1 or 555 is too doubtful to cost rows, but can ruin the score."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= MIN_OTHER_VALUES:
+        return []
+    findings = []
+    for end, beside, other in ((0, 1, -1), (-1, -2, 0)):
+        number, step = distinct[end], abs(distinct[end] - distinct[beside])
+        is_remote = step > REMOTE * abs(distinct[beside] - distinct[other])
+        # The tail of a real scale thins out, where a code stands apart or piles up.
+        stands_out = step > 2 * np.median(np.diff(distinct)) or counts[0] > 2 * counts[1]
+        is_lone_negative = end == 0 and number < 0 <= distinct[1] and stands_out
+        recurs = MIN_REPEATS <= counts[end] <= MAX_LONE_SHARE * len(values)
+        if number.is_integer() and number and recurs and (is_remote or is_lone_negative):
+            message = (
+                f"The target {name!r} is {number:.0f} in {counts[end]:,} rows, apart from its "
+                f"other values. They were kept; if it means missing, use --na {number:.0f}."
+            )
+            findings.append(Finding("possible-sentinel", name, message, in_verdict=True))
+    return findings
 
 
 def _report_tiny_classes(target: Classes) -> list[Finding]:

@@ -11,7 +11,8 @@ from outshine.core.progress import track
 from outshine.data.table import Table
 
 _NINES = [float("9" * whole + "." + "9" * part) for whole in range(2, 13) for part in range(4)]
-_CODES = np.array([*_NINES, 777, 888, 7777, 8888, 999.25, 1e20, 1e30, 9.969209968386869e36])
+_REFUSALS = [77, 88, 777, 888, 7777, 8888]
+_CODES = np.array([*_NINES, *_REFUSALS, 999.25, 1e20, 1e30, 9.969209968386869e36])
 _SIGNED_CODES = np.concatenate([_CODES, -_CODES, [-9]])
 SENTINEL_CODES = np.union1d(_SIGNED_CODES, _SIGNED_CODES.astype(np.float32))
 

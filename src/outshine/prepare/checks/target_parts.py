@@ -14,6 +14,8 @@ MIN_ROWS, SEARCH_ROWS = 20, 400
 MAX_STEPS, MAX_SEARCHED = 40, 5_000
 # What rounding each part may leave, as a share of the target's usual deviation.
 ROUNDING = 1e-3
+# Parts that are printed with as few decimals as their total may leave this much.
+COARSE_ROUNDING = 0.02
 # The other rows may hold slips of the pen.
 MIN_EXACT = 0.98
 
@@ -86,9 +88,20 @@ def _adds_up(terms: Floats, y: Floats) -> bool:
         # Measured by the commoner deviations, so that a few huge values do not excuse the rest.
         deviations = np.abs(y - np.median(y))
         usual = np.median(deviations[deviations > 0]) if deviations.any() else 0
-        exact = np.abs(np.nansum(terms, axis=1) - y) <= ROUNDING * usual
+        n_parts = np.count_nonzero(np.nansum(np.abs(terms), axis=0))
+        printed = (n_parts + 1) / 2 * _last_decimal(np.column_stack([terms, y]))
+        slack = max(ROUNDING * usual, printed * (printed <= COARSE_ROUNDING * usual))
+        exact = np.abs(np.nansum(terms, axis=1) - y) <= slack
     judged = exact | ~np.isnan(terms).any(axis=1)
     # A target that is nearly always 0 is matched by any columns that nearly always are.
     telling = judged & (deviations > 0)
     enough = 2 * judged.sum() >= len(y) and telling.sum() >= MIN_ROWS // 2
     return bool(enough and min(exact[judged].mean(), exact[telling].mean()) >= MIN_EXACT)
+
+
+def _last_decimal(values: Floats) -> float:
+    """The unit of the values' last decimal, or 0 if they have many or none: counts are exact."""
+    for decimals in range(5):
+        if np.allclose(values, np.round(values, decimals), rtol=1e-12, atol=0, equal_nan=True):
+            return 10.0**-decimals if decimals else 0.0
+    return 0.0
