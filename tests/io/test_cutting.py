@@ -59,7 +59,7 @@ def test_parquet_input_keeps_its_types(tmp_path):
 
 def test_computed_columns_follow_the_dialect(saved):
     cut = read_extract(saved(";;x\n;CC;-2,60\n;C;3\n"), ["Unnamed: 0", "x"])
-    cut = cut.with_numbers(["w"], np.array([[0.1 + 0.2], [np.nan]])).take(["w", "x"])
+    cut = cut.with_frame(pd.DataFrame({"w": [0.1 + 0.2, np.nan]})).take(["w", "x"])
     assert cut.to_bytes("out.csv") == b"w;x\r\n0,30000000000000004;-2,60\r\n;3\r\n"
     assert pq.read_table(io.BytesIO(cut.to_bytes("o.parquet")))["x"].to_pylist() == [-2.6, 3]
 

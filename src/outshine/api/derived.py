@@ -1,6 +1,7 @@
 """Columns that a study computed, computed again for a new table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,7 +12,7 @@ from outshine.chem.structures import read_compounds, readable
 from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.data.table import Column, Table
-from outshine.io.cutting import ColumnExtract
+from outshine.io.cutting import ColumnExtract, MissingColumnsError
 from outshine.io.rereading import ReadColumns, gap_flags, reread
 from outshine.results.molecules import Molecules
 from outshine.results.reading import Reading
@@ -49,6 +50,19 @@ class Derivation:
         flagged = [self.reading.gap_flags[name] for name in flags]
         plain = [name for name in names if name not in computed]
         return list(dict.fromkeys([*smiles, *plain, *raw_channels(self.spectra, names), *flagged]))
+
+    @contextmanager
+    def explaining_sources(self) -> Iterator[None]:
+        """Say why a table needs channels that were not selected."""
+        try:
+            yield
+        except MissingColumnsError as error:
+            if self.spectra is None or not raw_channels(self.spectra, error.names):
+                raise
+            raise InputError(
+                f"{error} The selection was made with --spectra {self.spectra.steps}, which is "
+                "repeated on the whole raw spectrum, so it needs every channel."
+            ) from error
 
     def compute(self, cut: ColumnExtract, names: Sequence[str], n_jobs: int | None) -> ReadColumns:
         """Return those of `names` that are computed, from a table with their `sources`."""

@@ -101,7 +101,8 @@ class SelectedColumns(TransformerMixin, BaseEstimator):
                     frame = nw.from_arrow(pa.table(turned), backend=frame.implementation)
         # A table without rows is no mistake here, so its length is not passed on.
         labels = name_columns(frame.columns, 1, FRAME_NAME)
-        found = match_names(labels, needed, (), FRAME_NAME.capitalize())
+        with derivation.explaining_sources():
+            found = match_names(labels, needed, (), FRAME_NAME.capitalize())
         if isinstance(frame, pd.DataFrame):
             cut = frame.iloc[:, list(found.values())].set_axis(list(found), axis=1)
             computed = self._compute(derivation, cut).set_axis(cut.index)
@@ -185,15 +186,16 @@ def read_columns(
         source = _array_frame(_checked_array(source, _array_width(study)), needed)
     structures = [derivation.molecules.smiles_column] if derivation.molecules else []
     carried = [*_carried(study, reading, smiles), *keep]
-    cut = read_joined(
-        source,
-        [*needed, *keep],
-        [*carried, *structures],
-        reading,
-        target_file,
-        sheet=sheet,
-        encoding=encoding,
-    )
+    with derivation.explaining_sources():
+        cut = read_joined(
+            source,
+            [*needed, *keep],
+            [*carried, *structures],
+            reading,
+            target_file,
+            sheet=sheet,
+            encoding=encoding,
+        )
     computed = derivation.compute(cut, names, n_jobs)
     plain = reread(cut, [c for c in columns if c.name not in computed.table.position], reading)
     both = plain.table.join(computed.table)
@@ -231,9 +233,16 @@ def cut_file(
     needed = [name for name in derivation.sources(names) if name not in optional]
     needed += [name for name in keep if name not in computed]
     carried = _carried(study, reading, smiles)
-    cut = read_joined(
-        path, needed, [*carried, *optional], reading, target_file, sheet=sheet, encoding=encoding
-    )
+    with derivation.explaining_sources():
+        cut = read_joined(
+            path,
+            needed,
+            [*carried, *optional],
+            reading,
+            target_file,
+            sheet=sheet,
+            encoding=encoding,
+        )
     if not cut.names:
         raise InputError(
             "No column was selected and the table has no identifiers, so there is nothing to write."

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Indices
 from outshine.core.errors import InputError, listed
 from outshine.core.findings import Finding
 from outshine.core.spreadsheet import neutralised
@@ -60,11 +60,6 @@ class ColumnExtract:
     def text(self, name: str) -> list[str | None]:
         """Return a column's stripped cells, with None for the usual spellings of a gap."""
         return _GAPS.nulled(as_strings(self.columns[name])).to_pylist()
-
-    def with_numbers(self, names: Sequence[str], values: Floats) -> "ColumnExtract":
-        """Add computed columns, or replace those of the same name. NaN is written as a gap."""
-        added = {name: pa.array(values[:, j], from_pandas=True) for j, name in enumerate(names)}
-        return replace(self, columns={**self.columns, **added}, spelled=self.spelled - set(names))
 
     def with_frame(self, frame: pd.DataFrame) -> "ColumnExtract":
         """Add a frame's columns, or replace those of the same name."""
@@ -213,6 +208,12 @@ def _as_arrow(series: pd.Series) -> pa.Array:
     return pa.table({"cells": series}).column(0).combine_chunks()
 
 
+class MissingColumnsError(InputError):
+    """A new table lacks these columns."""
+
+    names: Sequence[str] = ()
+
+
 def match_names(
     names: Sequence[str], needed: Collection[str], carried: Collection[str], source: str
 ) -> dict[str, int]:
@@ -230,10 +231,12 @@ def match_names(
         elif len(fitting := alike.pop(name.strip().casefold(), [])) == 1:
             found[name] = fitting[0]
     if missing := [name for name in needed if name not in found]:
-        raise InputError(
+        error = MissingColumnsError(
             f"{source} lacks {len(missing):,} of the columns needed: {listed(missing, 30)}. "
             "Add them, or give them the names they had when they were selected."
         )
+        error.names = missing
+        raise error
     return found
 
 

@@ -81,6 +81,7 @@ def prepare_held_out_each(
             replace(dependence.take(one.rows), findings=findings),
             covariates=covariates and covariates.take(one.rows),
             families=first.problem.families,
+            kept_rows=rows.positions[one.rows],
         )
         for one in placed
     )
