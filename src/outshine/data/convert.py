@@ -27,8 +27,8 @@ from outshine.data.table import Column, SparseStore, Table
 
 FRAME_NAME = "the data frame"
 _PLACEHOLDER = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
-_TEXT = ("string", "bytes", "mixed", "mixed-integer", "time", "period", "unknown-array")
-_TEXT += ("date", "datetime")  # Python's own, whose years pandas 2 cannot all hold
+_TEXT = {"string", "bytes", "mixed", "mixed-integer", "time", "period", "unknown-array"}
+_TEXT |= {"date", "datetime"}  # Python's own, whose years pandas 2 cannot all hold
 MAX_FINDINGS_OF_A_KIND = 10
 
 

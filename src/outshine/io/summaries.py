@@ -53,7 +53,7 @@ def _between_subtotals(values: Floats, rows: Indices, body: Indices) -> Indices:
         adds_up &= _agree(subtotal, section.sum(axis=0))
         # Codes such as -1 and 1 often add up to one of themselves, but never to more.
         is_beyond = np.abs(subtotal) > np.abs(section).max(axis=0)
-        n_telling += np.count_nonzero(adds_up & is_beyond) * (size >= MIN_BODY)
+        n_telling += int(np.sum(adds_up & is_beyond)) * (size >= MIN_BODY)
         if not adds_up.any():
             return rows[:0]
         ends.append(start + size)
