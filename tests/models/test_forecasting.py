@@ -15,9 +15,10 @@ from outshine.data.dependence import RowDependence
 from outshine.data.problem import pose_problem
 from outshine.data.target import Survival
 from outshine.models import choosing
-from outshine.models.forecasting import check_model, choose_model, forecast, nested_forecasts
+from outshine.models.forecasting import forecast, nested_forecasts
 from outshine.models.measures import measures
 from outshine.models.metrics import METRICS, Forecast, c_index
+from outshine.models.predictor import check_model, choose_model
 from outshine.models.sklearn_scorers import make_metric
 from outshine.models.trees import GrownForest
 

@@ -10,11 +10,12 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from outshine.data.convert import as_table
 from outshine.data.problem import pose_problem
 from outshine.data.target import Survival
-from outshine.models.likelihoods import cox_loss, logistic_loss, minimise
 from outshine.models.linear import LinearFits, linear_outputs
+from outshine.models.minimising import minimise
 from outshine.models.predictor import fit_predictor
 from outshine.models.ridge import PrincipalAxes
 from outshine.models.terms import learn_terms, term_values
+from outshine.stats.likelihoods import Cox, Logistic
 
 
 def noisy(n_rows, n_columns, seed=0):
@@ -60,7 +61,7 @@ def test_logistic_regression_equals_scikit_learns(n_classes):
     indicators = np.eye(n_classes)[labels][:, int(n_classes == 2) :]
     design, penalties = np.column_stack([np.ones(150), X]), np.array([0, 2, 2, 2, 2.0])
     start = np.zeros((5, indicators.shape[1]))
-    found = minimise(logistic_loss(indicators, weights), design, penalties, np.full(5, 30), start)
+    found = minimise(Logistic(indicators, weights), design, penalties, np.full(5, 30), start)
     expected = LogisticRegression(C=0.5, tol=1e-8).fit(X, labels, weights)
     np.testing.assert_allclose(found[1:].T, expected.coef_, atol=1e-3)
 
@@ -68,7 +69,13 @@ def test_logistic_regression_equals_scikit_learns(n_classes):
 def test_cox_regression_equals_lifelines():
     X, y, weights = noisy(150, 3)
     target = Survival("time", np.exp(-y), events=np.arange(150) % 3 > 0)
-    found = minimise(cox_loss(target, weights), X, np.zeros(3), np.full(3, 100), np.zeros((3, 1)))
+    found = minimise(
+        Cox(target.values, target.events, weights),
+        X,
+        np.zeros(3),
+        np.full(3, 100),
+        np.zeros((3, 1)),
+    )
     frame = pd.DataFrame(X).add_prefix("x").assign(t=target.values, e=target.events, w=weights)
     expected = CoxPHFitter().fit(frame, "t", "e", weights_col="w", robust=True).params_
     np.testing.assert_allclose(found[:, 0], expected, atol=1e-3)

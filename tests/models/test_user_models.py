@@ -20,8 +20,9 @@ from outshine.core.errors import InputError
 from outshine.data.problem import pose_problem
 from outshine.importance.sources import make_source
 from outshine.models.adapter import ModelMatrix, fit_estimator, fit_model
-from outshine.models.forecasting import check_model, forecast
+from outshine.models.forecasting import forecast
 from outshine.models.pipelines import packages_behind
+from outshine.models.predictor import check_model
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 5))

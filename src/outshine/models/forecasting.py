@@ -22,9 +22,7 @@ from outshine.forest.presets import elimination_settings
 from outshine.models.choosing import linear_fits
 from outshine.models.metrics import Forecast, average
 from outshine.models.named import name_of
-from outshine.models.predictor import Predictor, fit_predictor
-from outshine.models.predictor import check_model as check_model
-from outshine.models.predictor import choose_model as choose_model
+from outshine.models.predictor import Predictor, choose_model, fit_predictor
 
 
 def forecast(

@@ -11,10 +11,11 @@ from outshine.data.problem import Problem
 from outshine.data.table import Table
 from outshine.data.target import Classes, Quantity, Survival
 from outshine.forest.forest import target_scale
-from outshine.models.likelihoods import cox_loss, logistic_loss, minimise
+from outshine.models.minimising import minimise
 from outshine.models.ridge import PrincipalAxes
 from outshine.models.terms import join_terms, learn_terms, take_terms, term_blocks
 from outshine.results.model import LinearModel, Terms
+from outshine.stats.likelihoods import Cox, Likelihood, Logistic
 from outshine.stats.pls import fit_pls
 from outshine.stats.splits import make_folds
 
@@ -210,10 +211,11 @@ class LinearFits:
         X = np.hstack([np.ones((len(Y), 1)), scores])
         penalties = np.append(0, np.full(scores.shape[1], penalty * variance))
         start = np.zeros((X.shape[1], Y.shape[1]))
+        loss: Likelihood
         if isinstance(target, Survival):
-            loss = cox_loss(target, weights)
+            loss = Cox(target.values, target.events, weights)
         else:
-            loss = logistic_loss(self.response, weights)
+            loss = Logistic(self.response, weights)
             start[0] = np.log(self.mean) - np.log(self.weights @ (1 - self.response) / len(Y))
         found = minimise(loss, X, penalties, variance * (weights @ X**2), start)
         return found[0], found[1:] if basis is None else basis @ found[1:]

@@ -5,8 +5,9 @@ from scipy.special import logit
 
 from outshine.core.arrays import Floats, Mask
 from outshine.data.target import Classes, Survival, Target
-from outshine.models.likelihoods import logistic_loss, minimise
 from outshine.models.metrics import Forecast, area_under_roc, average, c_index, r_squared
+from outshine.models.minimising import minimise
+from outshine.stats.likelihoods import Logistic
 
 CALIBRATION_BINS = 10
 # A forest's shares reach 0 and 1, whose log odds are infinite.
@@ -60,5 +61,5 @@ def _calibration_slope(share: Floats, is_member: Mask, weights: Floats) -> float
     if members.min() >= others.max() or members.max() <= others.min():
         return np.nan  # separated classes have no finite slope
     X = np.column_stack([np.ones(len(odds)), odds - average(odds, weights)])
-    loss = logistic_loss(is_member[:, None].astype(np.float64), weights)
+    loss = Logistic(is_member[:, None].astype(np.float64), weights)
     return float(minimise(loss, X, np.zeros(2), weights @ X**2 / 4, np.zeros((2, 1)))[1, 0])

@@ -14,7 +14,7 @@ from outshine.forest.forest import grow_forest, make_training_set, predict_codes
 from outshine.forest.predicting import add_predictions
 from outshine.forest.presets import scoring_settings, scoring_tree_count
 from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
-from outshine.models.likelihoods import cox_loss, minimise
+from outshine.models.minimising import minimise
 from outshine.results.model import ForestModel
 
 # Before compression, which leaves about a third.

@@ -13,8 +13,9 @@ from outshine.core.parallel import run_tasks
 from outshine.core.seeds import as_generator
 from outshine.data.problem import Problem
 from outshine.importance.rounds import sample_rows
-from outshine.models.forecasting import choose_model, naive_forecast, nested_forecasts
+from outshine.models.forecasting import naive_forecast, nested_forecasts
 from outshine.models.metrics import Forecast
+from outshine.models.predictor import choose_model
 from outshine.models.scorecard import Scorecard, jackknife_error
 from outshine.models.sklearn_scorers import make_metric
 from outshine.selectors.list_orders import by_elimination, by_forward_selection, list_penalty

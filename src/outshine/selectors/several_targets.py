@@ -13,7 +13,7 @@ from outshine.core.errors import InputError, listed
 from outshine.data.convert import as_pandas
 from outshine.results.drivers import Driver, Drivers
 from outshine.results.guarantee import Guarantee
-from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, Selection
+from outshine.results.selection import CONFIRMED, REJECTED, TENTATIVE, UNPROVEN, Selection
 
 # A figure this close to the level reaches it.
 ROUNDING = 1 + 1e-9
@@ -36,6 +36,8 @@ def union(by_target: Mapping[str, Selection], family_of: Any = None) -> Selectio
     kept = np.array([selection.support for selection in each])
     decisions = np.array([selection.decisions for selection in each])
     confirmed, evidence, guarantee = _confirm(each, (decisions == CONFIRMED).any(axis=0), family_of)
+    # A p-value from a test that could not judge the column confirms nothing.
+    confirmed &= (decisions == CONFIRMED).any(axis=0) | ~(decisions == UNPROVEN).any(axis=0)
     merged, reasons = [], []
     for j, own in enumerate(decisions.T.tolist()):
         targets = [name for name, has in zip(by_target, kept[:, j], strict=True) if has]

@@ -11,7 +11,7 @@ from outshine.core.seeds import RandomState, as_generator, draw_seed
 from outshine.data.dependence_detection import TimeOption
 from outshine.data.problem import Problem, find_columns
 from outshine.data.target import Classes, Quantity, Survival
-from outshine.models.forecasting import check_model
+from outshine.models.predictor import check_model
 from outshine.results.selection import CONFIRMED, FORCED, REJECTED, Selection
 from outshine.selectors.base import RowAwareSelector
 from outshine.selectors.list_search import ListSearch

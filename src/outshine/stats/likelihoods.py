@@ -19,7 +19,7 @@ class Likelihood(Protocol):
 class Logistic:
     """`indicators` has one column for two classes, or one for each of several."""
 
-    def __init__(self, indicators: Mask, weights: Floats) -> None:
+    def __init__(self, indicators: Mask | Floats, weights: Floats) -> None:
         self._indicators, self._weights = indicators.astype(np.float64), weights
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:

@@ -12,8 +12,8 @@ from outshine.core.findings import Finding
 from outshine.core.seeds import as_generator
 from outshine.core.version import __version__
 from outshine.data.problem import Problem
-from outshine.models.forecasting import check_model
 from outshine.models.pipelines import packages_behind
+from outshine.models.predictor import check_model
 from outshine.models.sklearn_scorers import make_metric
 from outshine.prepare.prepare import Prepared
 from outshine.results.selection import Selection
