@@ -67,7 +67,7 @@ def demo(command: str, *, out: str | None = None) -> Outcome:
 
 def apply(command: str, *, folder: str, table: str, out: str, **given: Any) -> Outcome:
     study, inputs = _stored(folder, table, out, given)
-    cut, findings = cut_file(study, table, **{"n_jobs": -1} | given)
+    cut, findings = cut_file(study, table, **given)
     notes = [f"Warning: {finding.message}" for finding in findings]
     if not study.selection.support.any():
         notes.append("Warning: No column was selected, so only identifiers are written.")
@@ -77,18 +77,16 @@ def apply(command: str, *, folder: str, table: str, out: str, **given: Any) -> O
 
 def predict(command: str, *, folder: str, table: str, out: str, **given: Any) -> Outcome:
     study, inputs = _stored(folder, table, out, given)
-    rows, findings, summary = predict_file(study, table, **{"n_jobs": -1} | given)
+    rows, findings, summary = predict_file(study, table, **given)
     notes = [*(f"Warning: {finding.message}" for finding in findings), *summary, f"Wrote {out}"]
     return Outcome(files={Path(out): rows.to_bytes(out)}, inputs=inputs, notes=notes)
 
 
-def _stored(
-    folder: str, table: str, out: str, given: Mapping[str, Any]
-) -> tuple[Study, list[Path]]:
+def _stored(folder: str, table: str, out: str, given: dict[str, Any]) -> tuple[Study, list[Path]]:
     """Refuse a bad output, and only then load the result. Also return the files that are read."""
     inputs = [*jobs.input_files({"table": table, **given}), Path(folder)]
     inputs += paths_in(folder, Result.FILES)
-    count_threads(given.get("n_jobs"))
+    count_threads(given.setdefault("n_jobs", -1))
     check_output_name(out)
     check_outputs([out], inputs)
     return load(folder).study, inputs
@@ -124,10 +122,10 @@ def _check_folder(out: str | None, names: Sequence[str], given: Mapping[str, Any
 
 
 def _recorded(record: Record, **facts: str) -> Record:
-    if isinstance(record, Study):
-        own = {name: _recorded(study, **facts) for name, study in record.by_target.items()}
-        record = replace(record, by_target=own)
-    return replace(record, provenance={**record.provenance, **facts})
+    changes: dict[str, Any] = {"provenance": {**record.provenance, **facts}}
+    if by_target := getattr(record, "by_target", None):
+        changes["by_target"] = {name: _recorded(own, **facts) for name, own in by_target.items()}
+    return replace(record, **changes)
 
 
 def _layout() -> Layout:

@@ -16,6 +16,7 @@ from outshine.forest.presets import scoring_settings, scoring_tree_count
 from outshine.forest.trees import LEAF, Settings, TrainingSet, Trees
 from outshine.models.minimising import minimise
 from outshine.results.model import ForestModel
+from outshine.stats.likelihoods import Cox
 
 # Before compression, which leaves about a third.
 MAX_STORED_BYTES = 6_000_000
@@ -147,7 +148,8 @@ class GrownForest:
         """The trees fit martingale residuals. A Cox model turns that into a log relative hazard."""
         rows, scores = self._lifts()
         weights = self.sample.weights[rows] / self.sample.weights[rows].mean()
-        loss, penalty = cox_loss(target.take(rows), weights), np.full(1, 0.01)
+        loss = Cox(target.values[rows], target.events[rows], weights)
+        penalty = np.full(1, 0.01)
         slope = minimise(loss, scores, penalty, weights @ scores**2, np.zeros((1, 1)))
         # A slope that is not positive would lose or reverse the forest's ranking.
         return max(slope.item(), MIN_HAZARD_SLOPE)

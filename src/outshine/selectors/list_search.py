@@ -65,7 +65,7 @@ class Curve:
         best, without = int(np.nanargmax(worth)), self.card.scores_without_each_block
         reference, excess = without(self.forecasts[best]), []
         places = np.flatnonzero(self.sizes >= min(at_least, self.sizes[best]))
-        for k in places:
+        for k in places.tolist():
             error = jackknife_error(reference - without(self.forecasts[k]))
             allowed = max(NEGLIGIBLE * gain, error) * (PAST_LEADS if at_least else 1)
             excess.append(np.nan_to_num(worth[best] - worth[k] - allowed, nan=np.inf))

@@ -103,7 +103,7 @@ class ShortlistSelector(RowAwareSelector):
         self.sizes_, self.scores_, self.errors_ = curve.sizes, curve.scores, curve.errors
         constants = np.setdiff1d(np.arange(table.n_columns), order)
         self.ranking_ = np.argsort(np.concatenate([order, constants])) + 1
-        support = self.ranking_ <= size
+        support, ranking = self.ranking_ <= size, self.ranking_.astype(np.float64)
         rule = f"{size:,} that predict about as well as all {table.n_columns:,}"
         if self.size is not None:
             rule = f"best {size:,}"
@@ -119,7 +119,7 @@ class ShortlistSelector(RowAwareSelector):
             decisions=tuple(decisions),
             reasons=tuple(reasons[decision] for decision in decisions),
             support=support,
-            evidence={"score": -1.0 * self.ranking_, "ranking": 1.0 * self.ranking_},
+            evidence={"score": -ranking, "ranking": ranking},
             findings=enough_columns("size", self.size or 0, len(order)),
             details={
                 "metric": curve.card.metric.name,
