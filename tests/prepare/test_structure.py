@@ -254,3 +254,26 @@ def test_even_steps_that_everything_follows_are_no_time():
     frame = pd.DataFrame(dose[:, None] / 100 + rng.normal(size=(200, 7)), columns=[*"abcdef", "y"])
     assert prepared(frame.assign(dose=dose)).time_column is None
     assert prepared(noise().assign(day=np.arange(200))).time_column is None
+
+
+def subjects(sizes, seed=0):
+    rng = np.random.default_rng(seed)
+    subject = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    values = 1.5 * rng.normal(size=(len(sizes), 13))[subject] + rng.normal(size=(len(subject), 13))
+    return pd.DataFrame(values, columns=[*"abcdefghijkl", "y"]), subject
+
+
+def test_a_key_of_few_values_stays_a_candidate_but_costs_the_claim():
+    frame, subject = subjects([25] * 8)
+    frame["Maus"] = [f"M{k}" for k in subject]
+    result = prepared(frame)
+    assert (result.set_aside, result.problem.dependence.groups) == ({}, None)
+    assert "'Maus'" in result.problem.dependence.doubt
+    for settled in ({"group": "Maus"}, {"group": "none"}, {"adjust": "Maus"}):
+        assert prepared(frame, **settled).problem.dependence.doubt is None
+
+
+def test_scattered_codes_are_a_key_with_uneven_visits():
+    frame, subject = subjects([1] * 20 + [2] * 30 + [4] * 14 + [14] * 6)
+    frame["NHS"] = np.random.default_rng(1).integers(10**6, 10**7, 70)[subject]
+    assert prepared(frame).group_column == "NHS"

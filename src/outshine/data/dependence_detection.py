@@ -110,8 +110,13 @@ def _find_groups(
         f"that share one are not independent, give --group {key.name!r}: the error rate and the "
         "score would then hold for new groups, and fewer columns may be selected."
     )
+    doubt = None
+    if key.lacks_only_values and share >= TELLING_SHARE:
+        # With 8 mice taken as 200 rows, four in five selected columns were false.
+        doubt = f"The rows may be grouped by {key.name!r}, so the error rate is not claimed."
+        message += " No error rate is claimed without that, --adjust or --group none."
     finding = Finding("possible-group", key.name, message, in_verdict=share >= TELLING_SHARE)
-    return RowDependence(findings=(finding,))
+    return RowDependence(findings=(finding,), doubt=doubt)
 
 
 def _series_order(searched: SearchedTable, scores: Floats, time: TimeOption) -> Indices | None:

@@ -95,7 +95,9 @@ class CandidateKey:
         if self.is_text:
             return self._share_repeated >= 0.1
         # Codes are dealt evenly, while a few popular prices or counts hold most of the rows.
-        even = self.n_effective >= min(0.6 * len(self.sizes), 20 if self.is_label else np.inf)
+        # Some patients come far more often than others, but then the other columns agree.
+        may_be_uneven = self.is_label or (self.is_whole and self.beyond_order >= AGREEMENT)
+        even = self.n_effective >= min(0.6 * len(self.sizes), 20 if may_be_uneven else np.inf)
         unordered = self.by_order <= self.agreement * (
             NUMBERING_ORDER if self.is_label else CODE_ORDER
         )
@@ -118,6 +120,12 @@ class CandidateKey:
         elif size <= SMALL_GROUP:
             needed = np.clip(1.5 / np.sqrt(self.n_effective), LEAST_AGREEMENT, AGREEMENT)
         return bool(self.beyond_order >= needed)
+
+    @property
+    def lacks_only_values(self) -> bool:
+        """Whether it is as like a key as can be with so few values: 8 mice, or 8 tissues."""
+        agrees = self.beyond_order >= AGREEMENT and self.n_agreeing >= MIN_AGREEING_IN_LARGE
+        return self.is_label and agrees and self.n_effective < MANY_VALUES
 
     @property
     def is_doubtful(self) -> bool:
