@@ -59,6 +59,8 @@ def test_a_whole_study_is_the_same_on_a_cluster(client, table):
     remote = outshine.select(frame, target="y", permutations=2, scheduler=client.scheduler.address)
     assert remote.selected == local.selected
     assert remote.validation == local.validation
+    assert remote.study.selection.drivers == local.study.selection.drivers
+    assert remote.study.shortlist == local.study.shortlist
 
 
 def test_each_worker_receives_the_shared_data_once(client):

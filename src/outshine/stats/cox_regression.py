@@ -15,7 +15,7 @@ def fit_cox(
 
     def objective(beta: Floats) -> tuple[float, Floats]:
         loss, gradient = cox(design @ beta[:, None])
-        return loss + ridge / 2 * beta @ beta, gradient[:, 0] @ design + ridge * beta
+        return loss + ridge / 2 * float(beta @ beta), gradient[:, 0] @ design + ridge * beta
 
     def curvature(beta: Floats) -> Floats:
         return cox.information(design @ beta[:, None], design) + ridge * np.eye(len(beta))
