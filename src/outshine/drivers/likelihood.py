@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from scipy.special import softmax
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Floats
 from outshine.data.encoding import z_scores
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity, Survival
@@ -19,6 +19,7 @@ from outshine.drivers.groups import Groups, Intercepts
 from outshine.drivers.scales import Scales
 from outshine.drivers.working import Design, Working
 from outshine.nulls.nuisance import nuisance_basis
+from outshine.stats.likelihoods import breslow
 
 N_REFITS = {Quantity: 2, Classes: 3, Survival: 3}
 MOST_BENT_OUTPUTS = 4
@@ -150,7 +151,7 @@ class Likelihood:
     def _linearise(self, predictor: Floats) -> tuple[Working, Floats]:
         """Return the working problem, and the matrix from its outputs to the predictor's."""
         if isinstance(self.target, Survival):
-            expected = _expected_events(self.target, predictor[0], self.weights)
+            expected = breslow(self.target, self.weights, predictor[0])[0]
             gradient, mean = (self.target.events - expected)[None], expected @ self.weights
             to_predictor = np.sqrt([[len(expected) / mean]])
             curvature, information = expected * len(expected) / mean, float(mean)
@@ -242,11 +243,3 @@ def _spread(distances: Floats) -> float:
     """A standard deviation that neither outliers nor a pile of zeros can sway."""
     usual, far = np.quantile(distances, [0.8, 0.97])
     return float(max(usual / 1.28, far / 10) or distances.max())
-
-
-def _expected_events(target: Survival, predictor: Floats, weights: Floats) -> Floats:
-    """Breslow's cumulative hazard at each row's time, multiplied by the row's relative risk."""
-    risk = np.exp(predictor - predictor.max())
-    moment: Indices = np.unique(target.values, return_inverse=True)[1]
-    at_risk = np.cumsum(np.bincount(moment, weights * risk)[::-1])[::-1]
-    return np.cumsum(np.bincount(moment, weights * target.events) / at_risk)[moment] * risk
