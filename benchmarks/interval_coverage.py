@@ -56,7 +56,7 @@ def is_covered(procedure, seen, new, rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="shadow")
-    parser.add_argument("--tables", type=int, default=100, help="tables for each figure")
+    parser.add_argument("--tables", type=int, default=40, help="tables for each figure")
     arguments = parser.parse_args()
     (chain,) = build_chains([arguments.method], MethodOptions())
     print("| Rows | Kind | Effect | R² | AUC |\n|---|---|---|---|---|")

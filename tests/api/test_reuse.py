@@ -56,6 +56,8 @@ def test_it_works_in_a_pipeline_without_fitting_anything():
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_an_empty_selection_keeps_the_rows(frame):
+    if frame is pl.DataFrame and not frame({"a": [1]}).drop("a").height:
+        pytest.skip("this polars has no frame with rows but no columns")
     assert SelectedColumns([]).transform(frame({"a": [1, 2, 3], "b": [4, 5, 6]})).shape == (3, 0)
 
 

@@ -19,6 +19,14 @@ START_SECONDS, STOP_SECONDS = 300, 20
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and pseudo-terminals")
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_is_heeded():
+    """A shell's background job ignores the signal, and so would the processes that it starts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 def imported_by(arguments, **settings):
     """Return the packages that a run imports, and the run."""
     command = [sys.executable, "-X", "importtime", *OUTSHINE[1:], *arguments]

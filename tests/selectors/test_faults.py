@@ -222,7 +222,7 @@ def test_integer_and_sparse_input(name):
 @pytest.mark.parametrize("name", [*FILTERS, "MutualInformationSelector", "UnivariateFDRSelector"])
 def test_filters_keep_bits_sparse(name):
     rng = np.random.default_rng(0)
-    bits = sparse.random_array((50_000, 1000), density=0.002, rng=rng, format="csr").astype(bool)
+    bits = sparse.random_array((50_000, 1000), density=0.002, random_state=rng).tocsr().astype(bool)
     y = 2 * bits[:, [3]].toarray().ravel() + rng.normal(size=50_000)
     selector, problem = cheap(name), pose_problem(bits, y, structured=False)
     tracemalloc.start()
