@@ -84,7 +84,8 @@ def _excess_noise(design: Design, expansion: Expansion) -> Floats:
         design.by_term(sandwich) / design.by_term(sums),
         np.maximum.reduceat(sandwich / sums, design.starts) - WORST_FEATURE_ALLOWANCE,
     )
-    return np.maximum(ratios - 1 - 2 * np.sqrt(6 / len(expansion.squares)), 0)
+    errors = np.sqrt(2 * design.by_term(np.sum(squares**2, axis=1) / sums) / design.by_term(sums))
+    return np.maximum(ratios - 1 - 2 * errors, 0)
 
 
 def _persistence(design: Design, previous: Singles) -> Floats:

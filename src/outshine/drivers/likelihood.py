@@ -41,7 +41,7 @@ MOST_CORRELATION = {Quantity: 0.999, Classes: 0.9, Survival: 0.9}
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The least-squares problem, and `[row]` squares of its residuals as each row is left out.
+    """The least-squares problem, and its squared residuals, each corrected for its leverage.
 
     `predictor` `[output, row]` is the fit in log odds or log hazards, from which the next starts.
     """
@@ -112,7 +112,7 @@ class Likelihood:
         errors = (values - working.with_nuisance(signal)[best]) / np.sqrt(1 - leverages) * scale
         working = self._working(values, scale, errors, None)
         # Sampling weights cost rows; weights that are precisions, as the residuals show, do not.
-        squares = (left_out[best] * scale) ** 2 + 1e-100
+        squares = (left_out[best] * scale) ** 2 * (1 - leverages) + 1e-100
         dispersion = working.dispersion * max(1, np.average(self.weights, weights=squares))
         return Expansion(replace(working, dispersion=dispersion), squares, last.predictor)
 

@@ -11,7 +11,9 @@ from outshine.drivers.working import Working, make_design
 
 # A further term of a column that is in use has these odds, times its form's share.
 FURTHER_TERM = 0.25
-UNUSED_BEFOREHAND = 15  # keeps a table of few columns from taking each for a likely driver
+# The beta prior on the share of columns in use. Its second count keeps a narrow table from taking
+# each column for a likely driver.
+USED_BEFOREHAND, UNUSED_BEFOREHAND = 2.5, 30
 # The variances of effects, in units of one coefficient's sampling variance. Smaller effects than
 # the first could not be told from none, and would make every column a little likely.
 SMALLEST_VARIANCE, LADDER_RATIO = 12.0, 6.0
@@ -61,8 +63,8 @@ class Prior:
 
     def unit_odds(self, n_used: Indices | int) -> Floats:
         """The log odds of one more unit, with a beta prior on the share of units in use."""
-        unused = np.maximum(self.n_units - n_used + UNUSED_BEFOREHAND, n_used + 1)
-        return np.log((n_used + 1) / unused / FURTHER_TERM)
+        odds = (n_used + USED_BEFOREHAND) / np.maximum(self.n_units - n_used + UNUSED_BEFOREHAND, 1)
+        return np.log(np.minimum(odds, 1) / FURTHER_TERM)
 
     def form_shares(self, seen: Terms) -> Floats:
         counts = self.form_counts + np.bincount(seen["form"], minlength=len(Form))

@@ -34,7 +34,7 @@ class Form(IntEnum):
 
 # How many terms of each form the prior has seen before the data's own are counted.
 PSEUDO_COUNTS = {
-    Form.LINE: 1.0,
+    Form.LINE: 1.5,
     Form.WHOLE_LINE: 0.2,
     Form.RANK_LINE: 0.3,
     Form.CURVE: 0.8,
