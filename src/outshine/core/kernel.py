@@ -17,7 +17,7 @@ from outshine.core.progress import announce_compiling
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+class _ForgivingCache(FunctionCache):
     """A damaged file or a full disk costs a compilation, and never the job."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

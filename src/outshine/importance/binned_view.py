@@ -94,7 +94,8 @@ class BinnedView:
         real, shadow = statistics.reshape(2, -1)
         families, size = self.family_of[self.owners], self.family_of.max() + 1
         halves = (real / self.design_effects, shadow)
-        return np.hstack([np.bincount(families, self.priors * s**4, size) for s in halves]) ** 0.25
+        totals = [np.bincount(families, self.priors * half**4, size) for half in halves]
+        return np.hstack(totals, dtype=np.float64) ** 0.25
 
     def pvalue_bounds(self) -> Floats:
         """For each family, by Bonferroni's rule over its terms."""

@@ -74,7 +74,8 @@ class GainAndTrendSource:
         sample, owners = self.main.sample, self.main.owners
         settings = presets.reporting_settings(sample)
         batches = grow_forest(sample, settings, IMPORTANCE_TREES, seed, n_jobs)
-        return np.bincount(owners, gain_importance(batches, len(owners)), len(self.main.family_of))
+        shares = gain_importance(batches, len(owners))
+        return np.bincount(owners, shares, len(self.main.family_of)).astype(np.float64)
 
     def gains(self, sample: TrainingSet, seed: int) -> Floats:
         """Return each column's gain as a candidate, blind to which are shadows."""

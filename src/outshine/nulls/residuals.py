@@ -15,6 +15,7 @@ from outshine.core.arrays import Floats, Indices
 from outshine.data.target import Classes, Quantity, Survival, Target
 from outshine.nulls.projection import IGNORED, Projection, on_additive_scale
 from outshine.nulls.series import Series
+from outshine.stats.likelihoods import breslow
 
 MAX_DEVIATIONS = 4.0
 # No row is taken to be more than 1 / 0.4² times as precise as a typical one.
@@ -74,12 +75,12 @@ def independent_classes(
 
 def expected_events(target: Survival, weights: Floats, terms: Floats) -> Floats:
     """The events that each row was due to have, by a Cox model of `terms` with Breslow's ties."""
-    return _breslow(target, weights, cox_log_risks(target, weights, terms))[0]
+    return breslow(target, weights, cox_log_risks(target, weights, terms))[0]
 
 
 def cox_log_risks(target: Survival, weights: Floats, terms: Floats) -> Floats:
     def fit(risks: Floats) -> tuple[float, Floats]:
-        expected, likelihood = _breslow(target, weights, risks[:, 0])
+        expected, likelihood = breslow(target, weights, risks[:, 0])
         return likelihood, (weights * (target.events - expected))[:, None]
 
     return _maximise(fit, Projection.of(terms, weights).basis, 1)[:, 0]
@@ -131,20 +132,12 @@ def _class_shares(codes: Indices, weights: Floats, terms: Floats) -> Floats:
 
     def fit(logits: Floats) -> tuple[float, Floats]:
         logs = log_softmax(start + logits, axis=1)
-        return np.sum(weights @ (observed * logs)), weights[:, None] * (observed - np.exp(logs))
+        return float(np.sum(weights @ (observed * logs))), weights[:, None] * (
+            observed - np.exp(logs)
+        )
 
     basis = np.column_stack([np.ones(len(codes)), Projection.of(terms, weights).basis])
     return np.exp(log_softmax(start + _maximise(fit, basis, len(start)), axis=1))
-
-
-def _breslow(target: Survival, weights: Floats, log_risks: Floats) -> tuple[Floats, float]:
-    """Return each row's expected events, and the log partial likelihood."""
-    log_risks = np.maximum(log_risks - log_risks.max(), -300)
-    risks, moment = np.exp(log_risks), np.unique(target.values, return_inverse=True)[1]
-    at_risk = np.cumsum(np.bincount(moment, weights * risks)[::-1])[::-1]
-    events = np.bincount(moment, weights * target.events)
-    likelihood = (weights * target.events) @ log_risks - events @ np.log(at_risk)
-    return risks * np.cumsum(events / at_risk)[moment], likelihood
 
 
 def _maximise(

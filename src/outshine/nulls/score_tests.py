@@ -48,7 +48,7 @@ def adjusted_scores(problem: Problem) -> tuple[Floats, Floats]:
     main, views = views_of(problem)
     if main is not None and (main.groups is None or not views):
         views = [main, *views]
-    f, pvalues = np.moveaxis([_test_view(view, problem.table) for view in views], 1, 0)
+    f, pvalues = np.stack([_test_view(view, problem.table) for view in views], axis=1)
     return f.max(axis=0), np.minimum(1, len(views) * pvalues.min(axis=0))
 
 

@@ -61,7 +61,7 @@ def find_unjudged(problem: Problem) -> Unjudged:
                 cause = f"It is constant within each of only {few.max() + 1} groups"
                 # Any number tells a few groups apart, so it must also put them in the right order.
                 if is_number:
-                    left = Projection.of(labels[:, None] * 1.0).residuals(response)
+                    left = Projection.of(labels[:, None].astype(np.float64)).residuals(response)
                     share = 1 - np.sum(left**2) / (np.sum(response**2) + 1e-12)
                 share *= share >= share_between(few, response)[0] / 2
             found.causes[position], found.of_time[position] = cause, of_time[j]

@@ -37,7 +37,7 @@ def calibrated(published: Selection, test: Selection | None, failed: str = TENTA
         return published
     qvalues = test.evidence["qvalue"]
     decisions, reasons = list(published.decisions), list(published.reasons)
-    for j in np.flatnonzero(published.support):
+    for j in np.flatnonzero(published.support).tolist():
         if test.support[j]:
             reasons[j] += f" It also passes the shadow test (q = {qvalues[j]:.2g})."
         else:

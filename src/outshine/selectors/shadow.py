@@ -130,6 +130,7 @@ class ShadowSelector(RowAwareSelector):
                 check_count(name, getattr(self, name))
         family_of = problem.family_of
         self.n_rounds_ = self.n_rounds or shadow_test.default_rounds(level, family_of.max() + 1)
+        self.n_trees_: int | None = self.n_trees
         findings = _warn_if_out_of_reach(self.n_rounds_, level)
 
         aligned, bounds, self.importances_, source = self._measure(problem)

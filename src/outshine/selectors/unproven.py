@@ -21,7 +21,7 @@ def with_unjudged(selection: Selection, problem: Problem) -> Selection:
     family_of, confirmed = problem.family_of, selection.support & ~of_time
     followed = followed | (selection.support & of_time)
     kept = np.isin(family_of, family_of[followed]) & ~confirmed
-    for j in np.flatnonzero(kept):
+    for j in np.flatnonzero(kept).tolist():
         decisions[j] = UNPROVEN
         reasons[j] = "Kept with its family, outside the error rate."
     for j, cause in causes.items():
