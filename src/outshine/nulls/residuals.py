@@ -150,7 +150,9 @@ def _maximise(
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         likelihood, slopes = fit(basis @ flat.reshape(-1, n_outputs))
-        return RIDGE * flat @ flat / 2 - likelihood, RIDGE * flat - (basis.T @ slopes).ravel()
+        return float(RIDGE * flat @ flat / 2 - likelihood), RIDGE * flat - (
+            basis.T @ slopes
+        ).ravel()
 
     flat = np.zeros(basis.shape[1] * n_outputs)
     if len(flat):
