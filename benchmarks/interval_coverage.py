@@ -10,6 +10,7 @@ from outshine.models.sklearn_scorers import make_metric
 from outshine.study.methods import build_chains
 from outshine.study.options import MethodOptions
 from outshine.validation.folds import plan_scoring
+from outshine.validation.honest_score import Choice, validate
 from outshine.validation.procedure import Procedure
 
 N_COLUMNS, NEW_ROWS, GROUP_ROWS = 30, 3_000, 5
@@ -43,24 +44,23 @@ def simulate(task, n_rows, kind, effect, rng):
 
 def is_covered(procedure, seen, new, rng):
     metric = make_metric(None, seen)
-    design = plan_scoring(seen, metric, None, None, rng)
-    pairs = [(seen.take(train), seen.take(test)) for train, test in design.folds]
-    *forecasts, final = (
-        procedure.forecast(train, test, procedure.select_in_fold(train)[0])
-        for train, test in [*pairs, (seen, new)]
-    )
-    low, high = design.card.estimate(forecasts).interval
-    return low <= metric.score(final) <= high
+    selected = procedure.select_in_fold(seen)[0]
+    plan = plan_scoring(seen, metric, None, None, rng)
+    low, high = validate(procedure, plan, Choice(selected, None))[0].interval
+    return low <= metric.score(procedure.forecast(seen, new, selected)) <= high
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--method", default="shadow")
     parser.add_argument("--tables", type=int, default=40, help="tables for each figure")
+    parser.add_argument("--rows", type=int, nargs="+", default=[60, 300])
     arguments = parser.parse_args()
     (chain,) = build_chains([arguments.method], MethodOptions())
     print("| Rows | Kind | Effect | R² | AUC |\n|---|---|---|---|---|")
     for number, scenario in enumerate(SCENARIOS):
+        if scenario[0] not in arguments.rows:
+            continue
         shares = []
         for task in ("regression", "classification"):
             streams = np.random.default_rng(number).spawn(arguments.tables)

@@ -14,6 +14,7 @@ from outshine.data.problem import Problem
 from outshine.models.measures import measures
 from outshine.models.metrics import R2, Forecast
 from outshine.models.named import describe_model
+from outshine.models.scorecard import MANY_ROWS
 from outshine.results.drivers import Drivers
 from outshine.results.study import Stability, Validation
 from outshine.stats.stability import chance_index, mean_overlap, nogueira_index
@@ -67,6 +68,8 @@ def validate(
         *([f for f in kind if f is not None] for kind in zip(*parts, strict=True))
     )
     validation = _summary(procedure, plan, forecasts)
+    if plan.held_out is None and plan.card.n_independent < MANY_ROWS:
+        validation = _allowing_for_missed_columns(validation, procedure, plan, final, choices)
     if len(choices) > 1:
         lists = [choice.listed for choice in choices if choice.listed is not None]
         validation = replace(
@@ -75,6 +78,37 @@ def validate(
             shortlist_stability=_stability(plan, lists, drivers) if lists else None,
         )
     return validation, forecasts
+
+
+def _allowing_for_missed_columns(
+    validation: Validation,
+    procedure: Procedure,
+    plan: ScoringPlan,
+    final: Choice,
+    choices: Sequence[Choice],
+) -> Validation:
+    """Raise the intervals' upper ends where the folds found fewer columns than all rows did.
+
+    The final model may then do much better than theirs. Its own columns, refitted in each fold,
+    have seen the test rows, so their score is one that it is unlikely to exceed by much.
+    """
+    if len(final.selected) <= np.mean([len(choice.selected) for choice in choices]):
+        return validation
+    take, best = plan.problem.take, plan.card.metric.best
+    made = [procedure.forecast(take(a), take(b), final.selected) for a, b in plan.folds]
+    hope = min(
+        plan.card.score(made) + plan.card.standard_error(made), np.inf if best is None else best
+    )
+
+    def raised(interval: tuple[float, float]) -> tuple[float, float]:
+        return interval[0], float(np.fmax(interval[1], hope))
+
+    listed = validation.shortlist_interval
+    return replace(
+        validation,
+        interval=raised(validation.interval),
+        shortlist_interval=listed and raised(listed),
+    )
 
 
 def _run_fold(
