@@ -170,3 +170,9 @@ def test_given_folds_and_held_out_rows_count_the_rows_that_were_left_out():
     assert found.predict(rows, keep="x4")["x4"].tolist() == rows["x4"].tolist()
     found = outshine.select(table(80, seed=1), "y", held_out=rows, cv=2, **PLAIN)
     np.testing.assert_array_equal(found.predictions["observed"], rows["y"][found.predictions.index])
+
+
+def test_thousands_of_classes_are_refused():
+    rows = table(4000).assign(y=[f"c{row % 2000}" for row in range(4000)])
+    with pytest.raises(InputError, match="2,000 classes"):
+        outshine.select(rows, "y", quick=True)

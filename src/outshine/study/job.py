@@ -8,6 +8,7 @@ from importlib.metadata import version
 from numbers import Integral, Real
 from typing import Any
 
+from outshine.core.errors import InputError
 from outshine.core.findings import Finding
 from outshine.core.seeds import as_generator
 from outshine.core.version import __version__
@@ -23,6 +24,8 @@ from outshine.validation.folds import ScoringPlan, locate_folds, plan_scoring
 from outshine.validation.procedure import Procedure
 
 PACKAGES = ("numpy", "scipy", "scikit-learn", "numba", "pandas")
+# Time grows with the classes: a thousand take minutes on a small table.
+MAX_CLASSES = 1_000
 # These change nothing in the result.
 UNRECORDED = ("n_jobs", "verbose")
 
@@ -78,6 +81,12 @@ class Job:
         return tuple(dict.fromkeys([*self.prepared.findings, *second, *methods]))
 
     def procedure(self, chain: Chain, scoring: ScoreOptions, size: int | None = None) -> Procedure:
+        target = self.prepared.problem.target
+        if len(target.classes) > MAX_CLASSES:
+            raise InputError(
+                f"{target.name!r} has {len(target.classes):,} classes, and a job takes up to "
+                f"{MAX_CLASSES:,}. Merge the rare ones, or give --task regression for a quantity."
+            )
         model = "auto" if scoring.model is None else scoring.model
         check_model(model, self.prepared.problem)
         return Procedure(chain, self.prepared.forced, model, scoring.metric, size, self.seed)
