@@ -101,7 +101,7 @@ def _number_levels(levels: Floats) -> Indices:
 
 def _read_numbers(block: Floats, columns: Columns, span: slice) -> None:
     gaps = np.isnan(block)
-    n_known, each = np.sum(~gaps, axis=0), np.arange(block.shape[1])
+    n_known = np.sum(~gaps, axis=0)
     columns.gaps[span] = gaps.T
     ranks = (average_ranks(block) - 0.5) / np.maximum(n_known, 1)
     columns.ranks[span] = np.where(gaps, 0.5, ranks).T
@@ -109,15 +109,21 @@ def _read_numbers(block: Floats, columns: Columns, span: slice) -> None:
     ordered = np.sort(block, axis=0)
     n_steps = np.sum(ordered[1:] > ordered[:-1], axis=0)
     columns.n_values[span] = n_steps + (n_known > 0) + gaps.any(axis=0)
-    n_trimmed = (TAIL * n_known).astype(np.intp)
-    is_flat = ordered[n_trimmed, each] == ordered[n_known - 1 - n_trimmed, each]
-    n_trimmed[is_flat] = 0
     finite = np.where(np.isfinite(ordered), ordered, np.nan)
-    low = np.fmax(ordered[n_trimmed, each], np.fmin.reduce(finite))
-    high = np.fmin(ordered[n_known - 1 - n_trimmed, each], np.fmax.reduce(finite))
+    least, most = np.fmin.reduce(finite), np.fmax.reduce(finite)
+    ordered = np.clip(ordered, least, most)
+    low, high = (_quantile(ordered, n_known, share) for share in (TAIL, 1 - TAIL))
+    low, high = np.where(low < high, (low, high), (least, most))  # a rare value is no tail
 
     scaler = Scaler.learn(np.clip(block, low, high))
     with np.errstate(over="ignore", invalid="ignore"):
         values = np.clip(scaler.apply(block), -FARTHEST, FARTHEST)
     columns.values[span] = np.nan_to_num(values).T
     columns.limits[span] = np.nan_to_num(scaler.apply(np.stack([low, high]))).T
+
+
+def _quantile(ordered: Floats, n_known: Indices, share: float) -> Floats:
+    """Like `np.nanquantile`, which loops over columns."""
+    place, each = share * np.maximum(n_known - 1, 0), np.arange(len(n_known))
+    below, above = (ordered[ends(place).astype(np.intp), each] for ends in (np.floor, np.ceil))
+    return np.where(below < above, (1 - place % 1) * below + place % 1 * above, below)

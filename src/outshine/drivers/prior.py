@@ -14,6 +14,9 @@ FURTHER_TERM = 0.25
 # The beta prior on the share of columns in use. Its second count keeps a narrow table from taking
 # each column for a likely driver.
 USED_BEFOREHAND, UNUSED_BEFOREHAND = 2.5, 30
+# With fewer rows for each column in use, the odds of another fall fast. In a wide table, chains
+# would otherwise drift into models that fit every row.
+ROWS_PER_UNIT = 8
 # The variances of effects, in units of one coefficient's sampling variance. Smaller effects than
 # the first could not be told from none, and would make every column a little likely.
 SMALLEST_VARIANCE, LADDER_RATIO = 12.0, 6.0
@@ -34,6 +37,7 @@ class Prior:
 
     unit: Indices
     n_units: int
+    n_rows: int
     form_counts: Floats
     pair_cost: float = 0.0
 
@@ -42,7 +46,8 @@ class Prior:
         counts = np.array([PSEUDO_COUNTS[form] for form in Form])
         special = [Form.LEVELS, Form.GROUP_LINE, Form.GROUP_CURVE, Form.PAST, Form.FAMILY]
         counts[np.setdiff1d(special, offered["form"])] = 0
-        return cls(columns.unit, len(np.unique(columns.unit[offered["first"]])), counts)
+        n_units = len(np.unique(columns.unit[offered["first"]]))
+        return cls(columns.unit, n_units, columns.n_rows, counts)
 
     def given(self, working: Working) -> "Prior":
         return self if working.background is None else replace(self, pair_cost=DIFFUSE_PAIR_COST)
@@ -64,7 +69,8 @@ class Prior:
     def unit_odds(self, n_used: Indices | int) -> Floats:
         """The log odds of one more unit, with a beta prior on the share of units in use."""
         odds = (n_used + USED_BEFOREHAND) / np.maximum(self.n_units - n_used + UNUSED_BEFOREHAND, 1)
-        return np.log(np.minimum(odds, 1) / FURTHER_TERM)
+        crowding = 1 + (ROWS_PER_UNIT * n_used / self.n_rows) ** 2
+        return np.log(np.minimum(odds, 1) / crowding / FURTHER_TERM)
 
     def form_shares(self, seen: Terms) -> Floats:
         counts = self.form_counts + np.bincount(seen["form"], minlength=len(Form))
