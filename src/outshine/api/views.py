@@ -17,7 +17,8 @@ SCREEN_ROWS = 20
 SCREEN_ROWS_AFTER_DRIVERS = 5
 SCREEN_ANSWER_ROWS, PIPE_ANSWER_ROWS = 30, 100
 SCREEN_NAMES = 8
-PIPE_ROWS = 5_000
+# Each row takes a millisecond to lay out, and columns.csv has them all.
+PIPE_ROWS = 250
 RUNNERS_UP = 3
 
 
