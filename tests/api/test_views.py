@@ -16,11 +16,11 @@ def ranked_rows(layout):
     return [line.split() for line in str(layout).splitlines() if line[:6].strip()[:1].isdigit()]
 
 
-def test_a_screen_gets_a_page_and_a_pipe_gets_every_selected_column():
-    study = records.study(records.selection(n_columns=20_000, n_kept=300))
+def test_a_screen_gets_a_page_and_a_pipe_gets_many_more_columns():
+    study = records.study(records.selection(n_columns=20_000, n_kept=200))
     screen = study_view(study, Layout(80))
     assert len(screen.lines) < 70
-    assert "Not shown: 280 confirmed, 19,700 rejected." in str(screen)
+    assert "Not shown: 180 confirmed, 19,800 rejected." in str(screen)
     piped = ranked_rows(study_view(study, Layout(None)))
     assert [row[1] for row in piped if row[2] == "Confirmed"] == study.selection.selected
 
