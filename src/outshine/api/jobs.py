@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from outshine.api.checkup import Checkup
 from outshine.api.keywords import sort_keywords, spelled_call, takes
-from outshine.api.results import Checkup, Comparison, Result
+from outshine.api.results import Comparison, Result, input_files
 from outshine.core.cluster import use_scheduler
 from outshine.core.errors import InputError
 from outshine.core.progress import show_progress, track
@@ -145,15 +145,6 @@ def check(table: Any, target: Any, **options: Any) -> Checkup:
         candidates=problems[0].table.names,
         set_aside=each[0].set_aside,
         findings=tuple(dict.fromkeys(finding for one in each for finding in one.findings)),
-    )
-
-
-def input_files(arguments: Mapping[str, Any]) -> tuple[Path, ...]:
-    """The files that a job reads, which no output may replace."""
-    sources = (arguments.get(name) for name in ("table", "target_file", "held_out"))
-    tables = (source[0] if isinstance(source, tuple) else source for source in sources)
-    return tuple(
-        Path(t).expanduser().absolute() for t in tables if isinstance(t, str | os.PathLike)
     )
 
 

@@ -1,8 +1,8 @@
-"""What the jobs return: plain records, with ways to show, question, save and reuse them."""
+"""What `select` and `compare` return: records, with ways to show, question, save and reuse them."""
 
 import os
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ from outshine.api.layout import Layout
 from outshine.api.predicting import predict
 from outshine.api.reuse import SelectedColumns, cut_file
 from outshine.core.findings import Finding
-from outshine.data.target import Task
 from outshine.io import stored
 from outshine.io.cutting import check_output_name
 from outshine.io.writing import PathLike, check_outputs, write_files
@@ -152,7 +151,7 @@ class Result:
         `keep` names more columns to carry along, and `smiles` the column of structures if it has
         another name in this file. `target_file` is its sample sheet, if that holds covariates.
         """
-        inputs = [*self.inputs, table, *filter(_is_path, [target_file])]
+        inputs = [*self.inputs, *input_files({"table": table, "target_file": target_file})]
         check_output_name(out)
         check_outputs([out], inputs)
         cut, findings = cut_file(
@@ -309,50 +308,13 @@ class Comparison:
         return page.render_contest_summary(self.contest)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Checkup:
-    """What `check` found. Iterating gives the findings.
-
-    `candidates` are the columns that `select` would choose from, before any computed from SMILES;
-    `set_aside` gives the reason for each of the others.
-    """
-
-    source: str
-    target: str
-    task: Task
-    n_rows: int
-    candidates: tuple[str, ...]
-    set_aside: Mapping[str, str]
-    findings: tuple[Finding, ...]
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row per finding."""
-        rows = [(finding.kind, finding.column, finding.message) for finding in self]
-        return pd.DataFrame(rows, columns=["kind", "column", "message"])
-
-    def to_json(self) -> str:
-        return exports.record_json(self)
-
-    def view(self, layout: Layout) -> Layout:
-        views.add_table(layout, self.source, self.n_rows, len(self.candidates), self.set_aside)
-        views.add_task(layout, self.target, self.task, self.findings)
-        views.add_set_aside(layout, self.set_aside, self.findings)
-        if not views.add_findings(layout, self.findings, fold=False):
-            layout.gap().paragraph("The checks found nothing to report.")
-        return layout
-
-    def __iter__(self) -> Iterator[Finding]:
-        return iter(self.findings)
-
-    def __len__(self) -> int:
-        return len(self.findings)
-
-    def __repr__(self) -> str:
-        return str(self.view(Layout()))
-
-
-def _is_path(given: Any) -> bool:
-    return isinstance(given, str | os.PathLike)
+def input_files(arguments: Mapping[str, Any]) -> tuple[Path, ...]:
+    """The files that a job reads, which no output may replace."""
+    sources = (arguments.get(name) for name in ("table", "target_file", "held_out"))
+    tables = (source[0] if isinstance(source, tuple) else source for source in sources)
+    return tuple(
+        Path(t).expanduser().absolute() for t in tables if isinstance(t, str | os.PathLike)
+    )
 
 
 def paths_in(folder: PathLike, names: Sequence[str]) -> list[Path]:

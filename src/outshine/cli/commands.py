@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from outshine.api import jobs
 from outshine.api.layout import Layout
 from outshine.api.predicting import predict_file
-from outshine.api.results import Comparison, Result, load, paths_in
+from outshine.api.results import Comparison, Result, input_files, load, paths_in
 from outshine.api.reuse import cut_file
 from outshine.api.views import contest_view, study_view
 from outshine.cli.decoys import count_decoys, table_with_decoys
@@ -84,7 +84,7 @@ def predict(command: str, *, folder: str, table: str, out: str, **given: Any) ->
 
 def _stored(folder: str, table: str, out: str, given: dict[str, Any]) -> tuple[Study, list[Path]]:
     """Refuse a bad output, and only then load the result. Also return the files that are read."""
-    inputs = [*jobs.input_files({"table": table, **given}), Path(folder)]
+    inputs = [*input_files({"table": table, **given}), Path(folder)]
     inputs += paths_in(folder, Result.FILES)
     count_threads(given.setdefault("n_jobs", -1))
     check_output_name(out)
@@ -118,7 +118,7 @@ def _families(typed: Sequence[str]) -> dict[str, list[str]]:
 
 def _check_folder(out: str | None, names: Sequence[str], given: Mapping[str, Any]) -> None:
     if out is not None:
-        check_outputs(paths_in(out, names), jobs.input_files(given))
+        check_outputs(paths_in(out, names), input_files(given))
 
 
 def _recorded(record: Record, **facts: str) -> Record:
