@@ -15,3 +15,9 @@ def public_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("the public tables are not beside this clone")
     return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def compiling_is_silent(monkeypatch):
+    """Which test compiles a kernel depends on their order, and on what is cached."""
+    monkeypatch.setattr("outshine.core.kernel.announce_compiling", lambda: None)

@@ -59,7 +59,8 @@ def test_a_closed_pipe_is_quiet_and_the_files_are_still_written(shop):
     os.close(reader)
     ran = subprocess.run([*OUTSHINE, *QUICK, "--out", "out"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
-    assert (ran.returncode, ran.stderr) == (141, b"")
+    said = [line for line in ran.stderr.splitlines() if not line.startswith(b"Compiling")]
+    assert (ran.returncode, said) == (141, [])
     assert outshine.load(shop / "out").selected
 
 

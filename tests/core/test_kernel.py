@@ -16,6 +16,7 @@ SOURCE = "from outshine.core.kernel import kernel\n@kernel\ndef double(x):\n    
 def load(tmp_path, monkeypatch):
     """Import a kernel anew, as a new process would."""
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr("outshine.core.kernel.announce_compiling", progress.announce_compiling)
     (tmp_path / "doubling.py").write_text(SOURCE)
 
     def load():
@@ -46,9 +47,11 @@ def test_a_full_disk_costs_only_the_cache(load, monkeypatch):
     assert load()(2) == 4
 
 
-def test_a_line_says_once_that_it_is_compiling(load, monkeypatch):
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_a_line_says_once_that_it_is_compiling(load, monkeypatch, is_terminal):
     screen = io.StringIO()
-    monkeypatch.setattr(progress, "Console", lambda **_: Console(file=screen, force_terminal=True))
+    console = Console(file=screen, force_terminal=is_terminal)
+    monkeypatch.setattr(progress, "Console", lambda **_: console)
     for _ in range(2):
         with progress.show_progress():
             double = load()

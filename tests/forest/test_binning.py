@@ -60,3 +60,14 @@ def test_a_tall_table_gets_even_bins_from_a_sample_and_keeps_its_rarest_bit(monk
     codes = bin_table(as_table(np.column_stack([rows % 5000, rows == 77])))[1]
     assert np.bincount(codes[0]).max() < 1.6 * len(rows) / 63
     assert np.flatnonzero(codes[1] != codes[1, 0]).tolist() == [77]
+
+
+@given(arrays(np.float64, st.integers(1, 200), elements=st.floats()), st.integers(0, 9))
+def test_a_code_is_the_place_among_the_edges(learnt, seed):
+    bins, _ = bin_table(as_table(learnt[:, None]))
+    (edges,), rng = bins.edges, np.random.default_rng(seed)
+    with np.errstate(over="ignore"):
+        beside = np.nextafter(edges, [[-np.inf], [np.inf]]).ravel()
+    values = np.concatenate([learnt, edges, beside, rng.standard_cauchy(2000), [-np.inf]])
+    expected = np.where(np.isnan(values), MISSING, 1 + np.searchsorted(edges, values))
+    np.testing.assert_array_equal(bins.encode(as_table(values[:, None]))[0], expected)

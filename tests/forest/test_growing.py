@@ -104,21 +104,6 @@ def test_a_tree_depends_on_its_seed_alone():
     np.testing.assert_array_equal(batch.gain[batch.roots[4] :], alone.gain)
 
 
-def test_the_tally_is_each_candidates_mean_chi_squared_over_cuts():
-    rng = np.random.default_rng(0)
-    X = rng.integers(0, 6, size=(100, 11))
-    y = X[:, 0] + 3 * rng.normal(size=100)
-    problem = pose_problem(X, y)
-    tally = np.zeros((11, 2))
-    sample = make_training_set(problem, *bin_table(problem.table))
-    grow_trees(sample, Settings(11, 0, max_depth=1), np.zeros(1, np.uint64), tally)
-    expected = [
-        np.mean([100 * np.corrcoef(x <= cut, y)[0, 1] ** 2 for cut in range(5)]) for x in X.T
-    ]
-    np.testing.assert_array_equal(tally[:, 0], 1)
-    np.testing.assert_allclose(tally[:, 1] ** 0.25, expected, rtol=1e-3)
-
-
 def test_trees_draw_whole_groups():
     groups = np.repeat(np.arange(30), 4)
     rng = np.random.default_rng(0)

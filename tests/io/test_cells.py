@@ -184,7 +184,7 @@ def test_frames_read_as_files_do(saved, tmp_path, container):
 
 
 def test_the_hash_follows_the_values():
-    hashes = [open_table(pd.DataFrame({"x": x})).sha256 for x in ([1, 2], [1.0, 2.0], [2, 1])]
+    hashes = [open_table(pd.DataFrame({"x": x})).checksum() for x in ([1, 2], [1.0, 2.0], [2, 1])]
     assert hashes[0] == hashes[1] != hashes[2]
 
 

@@ -63,14 +63,12 @@ def test_swapping_columns_and_shadows_changes_nothing():
     rng = np.random.default_rng(0)
     X = rng.integers(0, 2, size=(60, 12))
     source = GainAndTrendSource.of(pose_problem(X, X[:, 0] + rng.normal(size=60)), 20, 1)
-    sample = take_columns(source.main.sample, np.tile(np.arange(12), 2))
-    rounds = [
-        (source.gains(sample, seed), evidence._trend_statistic(source.main, sample))
-        for seed in range(0, 400, 2)
-    ]
-    trees, trends = np.transpose(rounds, (1, 0, 2))
+    view = source.main.view
+    sample = take_columns(view.sample, np.tile(np.arange(12), 2))
+    trees = np.array([source.gains(sample, seed) for seed in range(0, 400, 2)])
+    trends = source.main.trends.beside(view.sample.codes)
 
-    np.testing.assert_allclose(trends[:, :12], trends[:, 12:])
+    np.testing.assert_allclose(trends[:12], trends[12:])
     assert ks_2samp(trees[:, :12].sum(axis=1), trees[:, 12:].sum(axis=1)).pvalue > 0.01
 
 

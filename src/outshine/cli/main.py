@@ -1,9 +1,11 @@
 """The commands, and the exit status that each outcome gives."""
 
+import gc
 import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any, NoReturn
 
 import click
@@ -15,6 +17,7 @@ from outshine.core.errors import InputError
 from outshine.core.version import __version__
 
 FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+OBJECTS_PER_COLLECTION = 100_000
 
 
 class Job(Command):
@@ -29,9 +32,14 @@ class Job(Command):
                 raise click.BadParameter("it is empty.", ctx, parameter)
 
         def work() -> Any:
-            from outshine.cli import commands  # seconds of imports, which --help does without
+            from outshine.io.checksums import checksum_begun
 
-            return getattr(commands, str(self.name))(ctx.obj, **typed)
+            with ExitStack() as stack:
+                if self.name in ("select", "compare"):  # while the imports leave a core idle
+                    stack.enter_context(checksum_begun(typed["table"], typed.get("n_jobs", -1)))
+                from outshine.cli import commands  # seconds of imports, which --help does without
+
+                return getattr(commands, str(self.name))(ctx.obj, **typed)
 
         try:
             perform(work)
@@ -169,7 +177,11 @@ def main() -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     # After Ctrl-C, joblib's helper process tidies up, and would warn that it had to.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
+    # Imports make a million objects that live to the end. Searching them for cycles, on the way
+    # and at exit, would take most of a second.
+    gc.set_threshold(OBJECTS_PER_COLLECTION)
     status = run(sys.argv[1:])
+    gc.freeze()
     if status == INTERRUPTED:
         say("Interrupted.")
         leave_at_once(status)

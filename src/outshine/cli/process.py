@@ -41,7 +41,7 @@ def perform(work: Callable[[], Outcome]) -> None:
     from outshine.core.progress import show_progress
 
     # The bars belong to this thread, so that it restores the cursor after Ctrl-C.
-    with warnings.catch_warnings(record=True) as caught, show_progress(sys.stderr.isatty()):
+    with warnings.catch_warnings(record=True) as caught, show_progress(bars=sys.stderr.isatty()):
         outcome = _on_another_thread(work)
     if outcome.files:
         from outshine.io.writing import write_files

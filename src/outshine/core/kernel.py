@@ -50,7 +50,9 @@ def kernel(function: Function) -> Function:
     sources = sorted(_sources(Path(function.__code__.co_filename)))
     checksum = zlib.crc32(b"".join(map(Path.read_bytes, sources)))
     function.__qualname__ += f"_{checksum:x}"  # which names the cache file
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(
+        function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False
+    )
     with suppress(RuntimeError, OSError):  # no cache folder is writable
         compiled._cache = _ForgivingCache(function)  # as `enable_caching` sets Numba's own
     return cast(Function, compiled)

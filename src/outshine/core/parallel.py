@@ -1,8 +1,9 @@
 """Independent tasks through joblib: on threads, or on whatever backend is active."""
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ Output = TypeVar("Output")
 
 # Ctrl-C reaches the main thread alone. This is how it tells the threads that work for it.
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+_default_jobs: ContextVar[int | None] = ContextVar("default_jobs", default=None)
 
 
 def run_tasks(
@@ -70,8 +72,35 @@ def map_threads(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+def start_beside(function: Callable[[], Output], n_jobs: int | None) -> Callable[[], Output]:
+    """Start work on a thread of its own, if there may be several. Call the result to get it."""
+    if count_threads(n_jobs) == 1:
+        return function
+    future: Future[Output] = Future()
+
+    def attempt() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()  # a job that fails does not wait for it
+    return future.result
+
+
+@contextmanager
+def threads_by_default(n_jobs: int | None) -> Iterator[None]:
+    """Inside, `n_jobs=None` means these, so that readers and checks need not pass them down."""
+    token = _default_jobs.set(n_jobs)
+    try:
+        yield
+    finally:
+        _default_jobs.reset(token)
+
+
 def count_threads(n_jobs: int | None) -> int:
     """Read `n_jobs` as scikit-learn does. Inside a task it is always 1."""
+    n_jobs = _default_jobs.get() if n_jobs is None else n_jobs
     if n_jobs is not None and (not hasattr(n_jobs, "__index__") or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of threads, or -1 for all; got {n_jobs!r}.")
     if _abandoned.get() is not None or n_jobs == 1:

@@ -1,7 +1,7 @@
 """Progress bars on standard error, for whoever asks for them."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from importlib.util import find_spec
 from typing import TypeVar
@@ -17,13 +17,24 @@ _awaiting_notice: list[Console] = []
 
 
 @contextmanager
-def show_progress(enabled: bool | int = True) -> Iterator[None]:
-    """Draw a bar for each `track` inside, if standard error is a terminal or a notebook."""
-    console = Console(stderr=True) if enabled and _bars.get() is None else None
-    # In a notebook rich needs ipywidgets, and without it warns at every refresh.
-    if not console or not (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal):
+def show_progress(enabled: bool | int = True, *, bars: bool = True) -> Iterator[None]:
+    """Say so if kernels are compiled inside. In a terminal or notebook, draw each `track`."""
+    if not enabled or _bars.get() is not None:
         yield
         return
+    console = Console(stderr=True)
+    # In a notebook rich needs ipywidgets, and without it warns at every refresh.
+    can_draw = find_spec("ipywidgets") if console.is_jupyter else console.is_terminal
+    _awaiting_notice[:] = [console]
+    try:
+        with _bars_on(console) if bars and can_draw else nullcontext():
+            yield
+    finally:
+        _awaiting_notice.clear()
+
+
+@contextmanager
+def _bars_on(console: Console) -> Iterator[None]:
     bars = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -34,12 +45,10 @@ def show_progress(enabled: bool | int = True) -> Iterator[None]:
         redirect_stdout=False,
     )
     token = _bars.set(bars)
-    _awaiting_notice[:] = [console]
     try:
         with bars:
             yield
     finally:
-        _awaiting_notice.clear()
         _bars.reset(token)
 
 

@@ -33,7 +33,7 @@ NUMBERING_ORDER, CODE_ORDER = 0.6, 0.25
 # A town's few traits agree within it, and must not make it a key in a narrow table.
 MIN_AGREEING, MIN_AGREEING_IN_LARGE = 3, 5
 STANDARD_ERRORS = 4
-MIN_PAIRS, MAX_PAIRS = 10, 600
+MIN_PAIRS, GLIMPSE_PAIRS, MAX_PAIRS = 10, 60, 600
 # Keys stand at a table's edges. One that is far inside a table of counts is found by its name.
 EDGE_CODES, EDGE_MEASUREMENTS, GLIMPSE_ROWS = 100, 10, 32
 
@@ -212,6 +212,11 @@ def _examine(searched: SearchedTable, j: int, rows: Indices) -> CandidateKey | N
         return 1 - differences[:, columns != j] ** 2 / 2
 
     starts = spread(np.flatnonzero(tied), MAX_PAIRS)
+    glimpse = spread(starts, GLIMPSE_PAIRS)
+    by_pair = likeness(glimpse, glimpse + 1).mean(axis=1)
+    hope = by_pair.mean() + STANDARD_ERRORS * by_pair.std() / np.sqrt(len(by_pair))
+    if hope < DOUBTFUL_AGREEMENT and not names_key(name):
+        return CandidateKey(name, values, is_text, 0.0, 0.0, 0)
     within = likeness(starts, starts + 1)
     agreement = float(within.mean())
     if agreement < STANDARD_ERRORS * within.mean(axis=1).std() / np.sqrt(len(within)):

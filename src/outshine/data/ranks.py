@@ -4,6 +4,9 @@ import numpy as np
 from scipy import sparse
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.kernel import kernel
+
+N_KNOTS = 64
 
 
 def sorted_runs(block: Floats) -> tuple[Indices, Mask, Floats]:
@@ -29,6 +32,21 @@ def average_ranks(values: Floats) -> Floats:
     ranks = np.empty_like(in_order)
     np.put_along_axis(ranks, order, in_order, axis=1)
     return ranks.T.reshape(values.shape)
+
+
+@kernel
+def interpolate(values: Floats, knots: Floats, heights: Floats, into: Floats) -> None:
+    """`np.interp` for `N_KNOTS` knots, with 0 for gaps. Having no branches, it is far faster."""
+    for i in range(len(values)):
+        value, below = values[i], np.uintp(0)
+        for level in range(6):
+            half = np.uintp(N_KNOTS >> (level + 1))
+            below += half * np.uintp(value >= knots[below + half])
+        height, above = heights[below], below + np.uintp(1)
+        if value > knots[below] and above < N_KNOTS:
+            share = (value - knots[below]) / (knots[above] - knots[below])
+            height += share * (heights[above] - height)
+        into[i] = 0.0 if np.isnan(value) or np.isnan(height) else height
 
 
 def rank_in_place(matrix: sparse.csc_array) -> None:

@@ -11,6 +11,8 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import rel_entr
 
 from outshine.core.arrays import Floats, Indices
+from outshine.core.parallel import map_threads
+from outshine.data.ranks import N_KNOTS, interpolate
 from outshine.data.searched_table import SearchedTable, spread
 
 # Rows of a few coarse columns lie on a lattice, which has plateaus of its own.
@@ -25,6 +27,7 @@ PLATEAU_WIDTHS, MAX_GROWTH = (1.25, 1.6, 2.5, 6.0), 0.2
 # any real table does.
 SURPRISE = 12.0
 CELLS, QUERY_ROWS, TALL_COLUMNS = 2**23, (64, 400), 16
+BLOCK_CELLS = 2**16  # so many distances stay in the cache
 EXACT_ROWS, BLOCK_ROWS, ROUNDS = 4_096, 256, 12
 
 
@@ -35,10 +38,10 @@ def find_replicates(searched: SearchedTable) -> Indices | None:
     fine = n_values >= FINE_VALUES
     if fine.sum() < MIN_FINE_COLUMNS:
         return None
+    points = ranks / np.sqrt(ranks.shape[1])
     if len(ranks) < searched.table.n_rows:  # a sample would part the replicates
         chosen = spread(np.flatnonzero(fine), max(TALL_COLUMNS, CELLS // searched.table.n_rows))
-        ranks = np.column_stack([_all_ranks(searched, columns[k], ranks[:, k]) for k in chosen])
-    points = ranks / np.sqrt(ranks.shape[1])
+        points = _of_all_rows(searched, columns[chosen], ranks[:, chosen] / np.sqrt(len(chosen)))
     if (radius := _plateau(points)) is None:
         return None
     links = _close_pairs(points, radius)
@@ -51,12 +54,18 @@ def find_replicates(searched: SearchedTable) -> Indices | None:
     return labels if cliques and enough else None
 
 
-def _all_ranks(searched: SearchedTable, j: int, ranks: Floats) -> Floats:
-    """Extend a column's ranks from the sample to every row."""
-    values = searched.sample.column(j)
-    known = np.flatnonzero(np.isfinite(values))
-    knots = spread(known[np.argsort(values[known])], 64)
-    return np.nan_to_num(np.interp(searched.table.column(j), values[knots], ranks[knots]))
+def _of_all_rows(searched: SearchedTable, columns: Indices, ranks: Floats) -> Floats:
+    """Extend these columns' ranks from the sample to every row."""
+    extended = np.empty((len(columns), searched.table.n_rows))
+
+    def extend(k: int) -> None:
+        values = searched.sample.column(columns[k])
+        known = np.flatnonzero(np.isfinite(values))
+        knots = known[np.argsort(values[known])][np.arange(N_KNOTS) * len(known) // N_KNOTS]
+        interpolate(searched.table.column(columns[k]), values[knots], ranks[knots, k], extended[k])
+
+    map_threads(extend, range(len(columns)), None)
+    return extended.T
 
 
 def _distances(left: Floats, right: Floats, right_norms: Floats) -> Floats:
@@ -68,12 +77,13 @@ def _distances(left: Floats, right: Floats, right_norms: Floats) -> Floats:
 
 def _plateau(points: Floats) -> float | None:
     """The distance in the middle of the plainest plateau, judged from some rows to all rows."""
-    n_rows, norms = len(points), np.sum(points**2, axis=1)
+    n_rows, norms = len(points), np.einsum("ij,ij->i", points, points)
     count = int(np.clip(CELLS // n_rows, *QUERY_ROWS))
     queries = np.random.default_rng(0).permutation(n_rows)[:count]
     near, limit, most = np.empty(0), FAR, MAX_REPLICATES * len(queries)
-    for part in np.array_split(queries, -(-len(queries) * n_rows // CELLS)):
-        distances = _distances(points[part], points, norms)
+    asking, step = points[queries], BLOCK_CELLS // len(queries)
+    for part in (slice(start, start + step) for start in range(0, n_rows, step)):
+        distances = _distances(asking, points[part], norms[part])
         near = np.append(near, distances[(distances > SAME) & (distances < limit)])
         if len(near) > most:
             near = np.partition(near, most)[: most + 1]
@@ -95,7 +105,7 @@ def _plateau(points: Floats) -> float | None:
 
 def _close_pairs(points: Floats, radius: float) -> coo_array:
     """All pairs within `radius`. A tall table compares only rows that random planes do not part."""
-    n_rows, norms = len(points), np.sum(points**2, axis=1)
+    n_rows, norms = len(points), np.einsum("ij,ij->i", points, points)
     rng, found = np.random.default_rng(0), []
     exact = n_rows <= EXACT_ROWS
     for _ in range(1 if exact else ROUNDS):

@@ -7,11 +7,13 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.parallel import map_threads
 
-BLOCK_CELLS = 2**22
+BLOCK_CELLS = 2**21
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,41 @@ class JoinedStore:
 
 
 @dataclass(frozen=True, eq=False)
+class TableStore:
+    """Another table as a store, to which subclasses add what they keep at hand."""
+
+    source: "Table"
+
+    def read(self, rows: Indices | None, columns: Indices) -> Floats:
+        source = self.source
+        if source.store_rows is not None:
+            rows = source.store_rows if rows is None else source.store_rows[rows]
+        return source.store.read(rows, source.store_columns[columns])
+
+    def as_table(self) -> "Table":
+        return Table.over(self, self.source.columns, self.source.n_rows)
+
+
+@dataclass(frozen=True, eq=False)
+class SampledStore(TableStore):
+    """Some rows are in memory, as `[column, place]`. `places` is -1 for the others."""
+
+    places: NDArray[np.int32]
+    values: Floats
+
+    @classmethod
+    def of(cls, source: "Table", rows: Indices, values: Floats) -> "SampledStore":
+        places = np.full(source.n_rows, -1, np.int32)
+        places[rows] = np.arange(len(rows))
+        return cls(source, places, values)
+
+    def read(self, rows: Indices | None, columns: Indices) -> Floats:
+        if rows is None or (places := self.places[rows]).min(initial=0) < 0:
+            return super().read(rows, columns)
+        return np.asfortranarray(self.values[np.ix_(columns, places)].T)
+
+
+@dataclass(frozen=True, eq=False)
 class Table:
     """An immutable view of a store. Taking rows or columns copies no values.
 
@@ -112,9 +149,11 @@ class Table:
     def column(self, position: int) -> Floats:
         return self.read(np.array([position]))[:, 0]
 
-    def spans(self, at_least: int = 1) -> list[slice]:
+    def spans(self, at_least: int = 1, cells: int | None = None) -> list[slice]:
         """Cut the columns into runs that are small enough to read at once."""
-        width = max(1, min(BLOCK_CELLS // max(1, self.n_rows), -(-self.n_columns // at_least)))
+        width = max(
+            1, min((cells or BLOCK_CELLS) // max(1, self.n_rows), -(-self.n_columns // at_least))
+        )
         starts = range(0, self.n_columns, width)
         return [slice(start, min(start + width, self.n_columns)) for start in starts]
 
@@ -122,10 +161,22 @@ class Table:
         for span in self.spans():
             yield span, self.read(span)
 
+    def in_memory(self, n_jobs: int | None = None) -> "Table":
+        """A copy, for a table that is read again and again."""
+        values = np.empty((self.n_rows, self.n_columns), order="F")
+
+        def copy(span: slice) -> None:
+            values[:, span] = self.read(span)
+
+        map_threads(copy, self.spans(), n_jobs)
+        return Table.of(values, self.columns)
+
     def as_sparse(self) -> sparse.csc_array | None:
         """Return a sparse copy of the values, if they came sparse."""
         if isinstance(self.store, SparseStore):
             return self.store.slice(self.store_rows, self.store_columns)
+        if isinstance(self.store, TableStore):
+            return self.store.source.take(self.store_rows, self.store_columns).as_sparse()
         return None
 
     def take(

@@ -1,12 +1,14 @@
 """Sets up the sampler for the terms on offer, and runs its chains."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
-from outshine.core.parallel import stop_if_abandoned
+from outshine.core.parallel import map_threads, stop_if_abandoned
 from outshine.drivers.columns import Columns, Singles
+from outshine.drivers.groups import Rows
 from outshine.drivers.likelihood import Expansion
 from outshine.drivers.prior import Prior, ladder
 from outshine.drivers.sampler import UNIFORMS_PER_STEP, Posterior, Proposals, run_chain
@@ -21,6 +23,7 @@ USUAL_HURDLE, WORST_FEATURE_ALLOWANCE = 7.0, 1.5
 PERSISTENCE_HURDLE, PERSISTENT = 6.0, (0.5, 0.8)
 STEPS_PER_DRAW, STEPS_PER_CALL, MOST_DRAWS = 20, 10_000, 300
 RUNG_DECAY = 0.6
+GRAM_ROWS, GRAM_SHARES = 2500, 4  # shares are summed in one order, whatever the threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +41,10 @@ def pose_posterior(
     prior: Prior,
     fitted: Floats,
     unit_cost: float,
+    n_jobs: int | None,
 ) -> Posterior:
     """`fitted` is the whitened response of the best model so far."""
     working, response = expansion.working, expansion.working.response
-    rows = np.vstack([response, design.features])
     n_free = len(response) * max(working.n_free, 1)
     if working.information is None:
         anchor, least_squares = 0.0, NOISE_FLOOR * float(np.sum(response**2)) + 1e-100
@@ -57,7 +60,7 @@ def pose_posterior(
     rung_prior = RUNG_DECAY ** np.arange(len(variances))
     most_features = min(MOST_FEATURES, max(int(design.sizes.max()), working.n_free))
     return Posterior(
-        rows @ rows.T,
+        _gram(response, design.features, n_jobs),
         len(response),
         n_free / working.dispersion,
         anchor,
@@ -75,16 +78,35 @@ def pose_posterior(
     )
 
 
+def _gram(response: Floats, features: Rows, n_jobs: int | None) -> Floats:
+    """In double precision, a run of rows at a time, as all rows would take as much memory again."""
+    n_rows, size = response.shape[1], len(response) + len(features)
+
+    def of_runs(starts: Indices) -> Floats:
+        total = np.zeros((size, size))
+        for run in (slice(start, start + GRAM_ROWS) for start in starts):
+            rows = np.concatenate([response[:, run], features[:, run]], dtype=np.float64)
+            total += rows @ rows.T
+        return total
+
+    starts = np.arange(0, n_rows, GRAM_ROWS)
+    shares = np.array_split(starts, min(len(starts), GRAM_SHARES))
+    return reduce(np.add, map_threads(of_runs, shares, n_jobs))
+
+
 def _excess_noise(design: Design, expansion: Expansion) -> Floats:
     """By how much a term's sandwich variance exceeds the model's, beyond what chance gives."""
     working, squares = expansion.working, design.features**2
     usual = np.mean(expansion.squares) if working.information is None else working.variance
-    sandwich, sums = squares @ expansion.squares / usual / working.dispersion, squares.sum(axis=1)
+    noise = expansion.squares / usual / working.dispersion
+    sandwich, sums = (squares @ each.astype(squares.dtype) for each in (noise, np.ones(len(noise))))
     ratios = np.maximum(
         design.by_term(sandwich) / design.by_term(sums),
         np.maximum.reduceat(sandwich / sums, design.starts) - WORST_FEATURE_ALLOWANCE,
     )
-    errors = np.sqrt(2 * design.by_term(np.sum(squares**2, axis=1) / sums) / design.by_term(sums))
+    errors = np.sqrt(
+        2 * design.by_term(np.einsum("ij,ij->i", squares, squares) / sums) / design.by_term(sums)
+    )
     return np.maximum(ratios - 1 - 2 * errors, 0)
 
 

@@ -21,6 +21,7 @@ Singles: TypeAlias = NDArray[np.float32]
 TAIL = 0.01  # the share of the rows at each end that a column's trimmed line does not follow
 FARTHEST = 100.0  # standard deviations of the trimmed line, so that a cube stays in range
 MOST_LEVELS = 63
+READ_CELLS = 2**18  # ranking them takes a dozen copies, which then stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ def read_columns(problem: Problem, n_jobs: int | None) -> Columns:
                 columns.values[span.start + j] = codes
                 columns.n_levels[span.start + j] = codes.max() + 1
 
-    map_threads(read, table.spans(at_least=count_threads(n_jobs)), n_jobs)
+    map_threads(read, table.spans(count_threads(n_jobs), READ_CELLS), n_jobs)
     return columns
 
 

@@ -102,7 +102,8 @@ class Explorer:
             return Draws(none, np.empty((1, 0), bool), none.reshape(0, 2), np.empty(0))
         stages = [stage := self._settle(stage)]
         if self.effort.n_searches and (stage.is_rugged or not stage.has_settled):
-            start = self._pose(stage.expansion, NO_MODEL, stage.mains) or stage
+            mains = replace(stage.mains, reused=True)
+            start = self._pose(stage.expansion, NO_MODEL, mains) or stage
             seeds = draw_seeds(rng, self.effort.n_searches)
             # Diffuse effects widen the offer, so that one pilot finds enough.
             n_pilots = 1 if stage.is_rugged else PILOTS_AFRESH
@@ -173,12 +174,12 @@ class Explorer:
         terms["weight"][: len(kept)] *= terms["form"][: len(kept)] != Form.LINE
         guesses: Floats = np.append(last.chances[kept], 0.3 * np.exp(np.minimum(log_odds, 0) / 2))
         once = distinct(terms)
-        design = make_design(columns, terms[once], working)
+        design = make_design(columns, terms[once], working, dtype=np.float32)
         if not len(design.terms):
             return None
         fitted = effects.sum(axis=1)
         cost = misfit_cost(columns, model.terms, fitted, working)
-        posterior = pose_posterior(columns, design, expansion, prior, fitted, cost)
+        posterior = pose_posterior(columns, design, expansion, prior, fitted, cost, self.n_jobs)
 
         place: Indices = np.full(len(terms), -1)
         place[once[design.positions]] = np.arange(len(design.terms))

@@ -6,38 +6,50 @@ import numpy as np
 
 from outshine.core.arrays import Indices
 from outshine.data.problem import Problem
-from outshine.data.table import Table
-from outshine.data.target import Classes
+from outshine.data.sampling import scrambled, turns
+from outshine.data.target import Classes, Target
 
 # Beyond the first count of cells the sample shrinks to half, and beyond the second further.
 MANY_CELLS, MOST_CELLS, FEWEST_ROWS = 5 * 10**6, 5 * 10**7, 1000
 ROWS_PER_SERIES = 100
+POOL_ROWS = 10_000  # a smaller sample is drawn from so many, or all folds would take the same rows
 
 
-def sample_rows(problem: Problem, most_rows: int, rng: np.random.Generator) -> Problem:
+def sample_rows(
+    problem: Problem, most_rows: int, rng: np.random.Generator, n_jobs: int | None = 1
+) -> Problem:
     """Keep at most `most_rows`, or fewer if the table is very wide."""
-    n_rows, dependence = problem.table.n_rows, problem.dependence
-    n_columns = max(problem.table.n_columns, 1)
+    table, dependence = problem.table, problem.dependence
+    n_columns = max(table.n_columns, 1)
     count = min(most_rows, max(most_rows // 2, MANY_CELLS // n_columns))
     count = min(count, max(FEWEST_ROWS, MOST_CELLS // n_columns))
-    if n_rows <= count:
+    if table.n_rows <= count:
         return problem
     if dependence.time is not None:
-        rows = _stretches(dependence.time, dependence.groups, count, rng)
+        rows = _stretches(dependence.time, dependence.groups, count, rng)[:count]
     else:
-        rows = rng.permutation(n_rows)
-        if isinstance(problem.target, Classes):
-            # Classes take turns, so a rare one keeps its rows. That moves only the intercepts.
-            rows = rows[np.argsort(problem.target.codes[rows], kind="stable")]
-            sizes = np.bincount(problem.target.codes)
-            turns = np.arange(n_rows) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-            rows = rows[np.argsort(turns, kind="stable")]
-    sample = problem.take(np.sort(rows[:count]))
-    # Each reading of scattered rows from a file decodes all of it.
-    values = np.empty((count, problem.table.n_columns), order="F")
-    for span, block in sample.table.blocks():
-        values[:, span] = block
-    return replace(sample, table=Table.of(values, problem.table.columns))
+        numbers = np.arange(table.n_rows) if table.store_rows is None else table.store_rows
+        pool = first_rows(numbers, problem.target, max(count, POOL_ROWS))
+        rows = _first(rng.permutation(pool), problem.target, count)
+    sample = problem.take(np.sort(rows))
+    return replace(sample, table=sample.table.in_memory(n_jobs))
+
+
+def first_rows(numbers: Indices, target: Target, count: int) -> Indices:
+    """A sample that is the same for every seed, so that a job can read it along with the rest.
+
+    `numbers` are the rows' numbers in the job's whole table.
+    """
+    return _first(scrambled(numbers), target, count)
+
+
+def _first(rows: Indices, target: Target, count: int) -> Indices:
+    if not isinstance(target, Classes):
+        return rows[:count]
+    # Classes take turns, so a rare one keeps its rows. That moves only the intercepts.
+    places = turns(target.codes[rows])
+    early = np.flatnonzero(places < count)
+    return rows[early[np.argsort(places[early], kind="stable")[:count]]]
 
 
 def _stretches(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.kernel import kernel, step
 
 ADD_SHARE = 0.25  # of the steps; as many drop, and the rest swap
@@ -65,7 +65,19 @@ class _Counts(NamedTuple):
     totals: Indices
 
 
-@kernel
+class _Room(NamedTuple):
+    """A chain's state, from the empty model on, and its buffers."""
+
+    swept: Floats
+    gram_row: Indices
+    small: Floats
+    picked: Indices
+    buffer: Floats
+    terms: Indices
+    rungs: Indices
+    is_active: Mask
+
+
 def run_chain(
     posterior: Posterior,
     proposals: Proposals,
@@ -79,20 +91,37 @@ def run_chain(
 
     A model is `[slot, (term, rung)]`, padded with -1. The likelihood is raised to `heat`.
     """
-    n_outputs, size, n_rungs = posterior.n_outputs, posterior.size, len(posterior.ladder)
-    widest = size.max()
-    room = posterior.most_rows + widest
-    swept, gram_row = np.zeros((room, room)), np.arange(room)
-    small = np.zeros((2 * widest + n_outputs, 2 * widest + n_outputs))
-    picked, buffer = np.zeros(len(small), np.intp), np.zeros(room)
-    counts = _Counts(
-        np.zeros(posterior.units.max() + 1, np.intp),
-        np.zeros(len(posterior.form_prior), np.intp),
-        np.zeros(n_rungs, np.intp),
-        np.zeros(3, np.intp),
+    widest, n_slots = int(posterior.size.max()), len(first)
+    n_rows, n_picked = posterior.most_rows + widest, 2 * widest + posterior.n_outputs
+    room = _Room(
+        np.empty((n_rows, n_rows)),
+        np.arange(n_rows),
+        np.zeros((n_picked, n_picked)),
+        np.zeros(n_picked, np.intp),
+        np.zeros(n_rows),
+        np.zeros(n_slots, np.intp),
+        np.zeros(n_slots, np.intp),
+        np.zeros(len(posterior.size), bool),
     )
-    terms, rungs = np.zeros(len(first), np.intp), np.zeros(len(first), np.intp)
-    is_active = np.zeros(len(size), np.bool_)
+    lengths = posterior.units.max() + 1, len(posterior.form_prior), len(posterior.ladder), 3
+    counts = _Counts(*(np.zeros(length, np.intp) for length in lengths))
+    _take_steps(posterior, proposals, first, heat, uniforms, room, counts, draws, log_posteriors)
+
+
+@kernel
+def _take_steps(
+    posterior: Posterior,
+    proposals: Proposals,
+    first: Indices,
+    heat: float,
+    uniforms: Floats,
+    room: _Room,
+    counts: _Counts,
+    draws: Indices,
+    log_posteriors: Floats,
+) -> None:
+    n_outputs, size, n_rungs = posterior.n_outputs, posterior.size, len(posterior.ladder)
+    swept, gram_row, small, picked, buffer, terms, rungs, is_active = room
     n_rows, n_terms, residual, log_posterior, n_first = n_outputs, 0, 0.0, 0.0, 0
     for i in range(n_outputs):
         residual += posterior.gram[i, i]

@@ -21,8 +21,8 @@ HOPELESS = 10.0  # log odds against a term
 FEATURE_COST = 0.25  # log odds that each of a term's features must earn to be offered
 # A score is approximate, by about one in log odds for this much of an effect's evidence.
 SLACK = 40.0
-TASK_CELLS = 2**21
-KEPT_CELLS = 2**23  # terms by rows, up to which features are kept for the next screen
+TASK_CELLS = 2**19
+KEPT_CELLS = 2**23  # terms by rows, up to which features that are `reused` are kept
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +32,7 @@ class Features:
     columns: Columns
     terms: Terms
     working: Working
+    reused: bool = False
     _kept: dict[int, list[Batch]] = field(default_factory=dict)
 
     @property
@@ -40,7 +41,7 @@ class Features:
 
     def batches(self, part: int) -> Iterable[Batch]:
         batches = principal_features(self.columns, self.parts[part], self.working)
-        if len(self.terms) * self.columns.n_rows > KEPT_CELLS:
+        if not self.reused or len(self.terms) * self.columns.n_rows > KEPT_CELLS:
             return batches
         if part not in self._kept:
             self._kept[part] = list(batches)
@@ -96,7 +97,7 @@ class Vacancies:
         for batch, features, squares in offered.batches(part):
             sizes[batch] = np.count_nonzero(squares, axis=1)
             for probe, own, heights in by_output:
-                products = features.reshape(-1, features.shape[2]) @ probe.T
+                products = np.dot(features.reshape(-1, features.shape[2]), probe.T)
                 along, freed = products[:, :-1], products[:, :-1] @ own
                 left = np.maximum(squares.ravel() - np.sum(along**2, axis=1), 0)
                 gain = 1 + (left[:, None] + freed**2) * variances

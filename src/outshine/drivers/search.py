@@ -38,7 +38,7 @@ def find_drivers(
     guarantee = Guarantee("fdr", float(fdr), hypothesis=HYPOTHESIS, procedure=PROCEDURE)
     if in_fold or problem.dependence.doubt:
         guarantee = Guarantee(note=problem.dependence.doubt or "")
-    problem = sample_rows(problem, effort.most_rows, rng)
+    problem = sample_rows(problem, effort.most_rows, rng, n_jobs)
     columns = read_columns(problem, n_jobs)
     if not (np.any(columns.n_values > 1) and problem.target.varies):
         return Drivers((), guarantee, n_rows=problem.table.n_rows)

@@ -17,6 +17,7 @@ SMALLEST_SHARE = 1e-3  # a term's directions with less of its variance are left 
 SMALLEST_VARIANCE = 1e-6
 # This share of a quantity's variance always counts as noise, so an exact formula has an answer.
 NOISE_FLOOR = 1e-4
+LONG = 5000  # rows, from which a batch is too small for `@` to release the GIL
 
 Batch: TypeAlias = tuple[Indices, Singles, Singles]
 """Positions among some terms, their features `[term, feature, row]` and the sums of squares."""
@@ -51,12 +52,10 @@ class Working:
 
     def whiten(self, values: Rows) -> Rows:
         """Weight the rows, decorrelate them, and take out what the nuisance explains."""
-        basis = self._nuisance_bases[0].astype(values.dtype, copy=False)
-        flat = self._decorrelate(values * self.scale.astype(values.dtype)).reshape(
-            -1, len(self.scale)
-        )
-        flat -= np.dot(flat @ basis.T, basis)
-        return self._damp(flat).reshape(values.shape)
+        scale, shapes, removed = self._whitening[values.dtype.type]
+        flat = self._decorrelate(values * scale).reshape(-1, len(scale))
+        flat -= np.dot(np.dot(flat, shapes.T), removed)  # `@` holds the GIL if its result is small
+        return flat.reshape(values.shape)
 
     def scores(self, residuals: Floats) -> Floats:
         """Return what has the same products with features as `residuals` has with them whitened."""
@@ -77,11 +76,24 @@ class Working:
     def leverages(self) -> Floats:
         return np.sum(self._nuisance_bases[0] ** 2, axis=0)
 
-    def _damp(self, values: Rows) -> Rows:
+    def _damp(self, values: Floats) -> Floats:
         if self.background is None:
             return values
-        basis, shrinkage = (each.astype(values.dtype) for each in self.background)
+        basis, shrinkage = self.background
         return values - (values @ basis.T * shrinkage) @ basis
+
+    @cached_property
+    def _whitening(self) -> dict[type, tuple[Rows, ...]]:
+        """In both precisions: the scale, orthonormal shapes, and what is taken out for each."""
+        shapes = removed = self._nuisance_bases[0]
+        if self.background is not None:  # its shapes are whitened, so they hold no nuisance
+            basis, shrinkage = self.background
+            shapes, removed = (np.vstack([shapes, b]) for b in (basis, basis * shrinkage[:, None]))
+        parts = self.scale, shapes, removed
+        return {
+            kind: tuple(np.asarray(each, kind) for each in parts)
+            for kind in (np.float32, np.float64)
+        }
 
     def _decorrelate(self, values: Rows) -> Rows:
         return values if self.intercepts is None else self.intercepts.decorrelate(values)
@@ -127,7 +139,7 @@ def principal_features(
     smallest = SMALLEST_VARIANCE * np.sum(working.scale**2)
     for batch, plain in expand(columns, terms):
         white = working.whiten(plain)
-        squares, directions = np.linalg.eigh(white @ white.transpose(0, 2, 1))
+        squares, directions = _principal_axes(white)
         length = np.linalg.norm(squares, axis=1, keepdims=True)
         length[length < smallest] = np.inf
         squares /= length
@@ -137,8 +149,18 @@ def principal_features(
         yield batch, rotation * features if squares.shape[1] == 1 else rotation @ features, squares
 
 
+def _principal_axes(features: Singles) -> tuple[Singles, Singles]:
+    """The eigenvalues and eigenvectors of each term's Gram matrix."""
+    if features.shape[1] == 1:
+        squares = np.einsum("tfr,tfr->tf", features, features)
+        return squares, np.ones_like(squares)[:, None]
+    if features.shape[2] >= LONG:
+        return np.linalg.eigh(np.array([np.dot(term, term.T) for term in features]))
+    return np.linalg.eigh(features @ features.transpose(0, 2, 1))
+
+
 def make_design(
-    columns: Columns, terms: Terms, working: Working, *, whitened: bool = True
+    columns: Columns, terms: Terms, working: Working, *, whitened: bool = True, dtype: type = float
 ) -> Design:
     positions, sizes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
     blocks = [np.empty((0, columns.n_rows), np.float32)]
@@ -148,7 +170,7 @@ def make_design(
         sizes.append(size[size > 0])
         blocks.append(features[squares > 0])
     kept = np.concatenate(positions)
-    return Design(terms[kept], kept, np.concatenate(sizes), np.concatenate(blocks, dtype=float))
+    return Design(terms[kept], kept, np.concatenate(sizes), np.concatenate(blocks, dtype=dtype))
 
 
 def fitted_effects(model: Design, variances: Floats, working: Working) -> Floats:

@@ -1,5 +1,6 @@
 """Turns each column into one-byte codes, once, without looking at the target."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.kernel import kernel, step
 from outshine.core.parallel import count_threads, map_threads
-from outshine.data.table import Table
+from outshine.data.table import Table, TableStore
 
 Codes: TypeAlias = NDArray[np.uint8]
 """One row of codes per column of the table."""
@@ -20,6 +21,8 @@ VALUE_BINS = MAX_BINS - 1
 # A small node spends its time on the bins and not on its rows, so shorter tables get half as many.
 ROWS_FOR_ALL_BINS = 10_000
 ROWS_FOR_EDGES = 40_000  # some 600 to a bin
+# Most values get their bin from an even grid, in a quarter of the time of a search.
+GRID_CELLS, ROWS_PER_CELL, HOLDS_AN_EDGE = 2**14, 4, 255
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,11 @@ class Bins:
     categorical: Mask
     level_bins: dict[int, Codes]
 
+    def take(self, columns: Indices) -> "Bins":
+        categorical = self.categorical[columns]
+        levels = {int(k): self.level_bins[columns[k]] for k in np.flatnonzero(categorical)}
+        return Bins(self.edges[columns], self.n_bins[columns], categorical, levels)
+
     def encode(self, table: Table) -> Codes:
         codes = np.empty((table.n_columns, table.n_rows), dtype=np.uint8)
         for span, block in table.blocks():
@@ -42,15 +50,37 @@ class Bins:
         return codes
 
     def _encode_block(self, span: slice, values: Floats, codes: Codes) -> None:
-        _encode_numbers(values, self.edges[span], codes[span])
+        grid = np.empty(min(GRID_CELLS, 4 + values.shape[1] // ROWS_PER_CELL), np.uint8)
+        _encode_numbers(values, self.edges[span], grid, codes[span])
         for j in span.start + np.flatnonzero(self.categorical[span]):
             levels, lookup = values[j - span.start], self.level_bins[j]
             known = ~np.isnan(levels)
             codes[j, known] = lookup[np.minimum(levels[known].astype(np.intp), len(lookup) - 1)]
 
 
-def bin_table(table: Table, n_jobs: int | None = None) -> tuple[Bins, Codes]:
-    """Learn the bins and apply them, a block of columns at a time."""
+@dataclass(frozen=True, eq=False)
+class BinnedStore(TableStore):
+    """A table that is binned already. Any part of it takes its codes from here."""
+
+    bins: Bins
+    codes: Codes
+
+    def part(self, rows: Indices | None, columns: Indices) -> tuple[Bins, Codes]:
+        codes = self.codes
+        if not np.array_equal(columns, np.arange(len(codes))):
+            codes = codes[columns]
+        return self.bins.take(columns), codes if rows is None else codes.take(rows, axis=1)
+
+
+def bin_table(
+    table: Table, n_jobs: int | None = None, look: Callable[[slice, Floats], None] | None = None
+) -> tuple[Bins, Codes]:
+    """Learn the bins and apply them, a block of columns at a time.
+
+    `look` is shown each block, as `[column, row]`. The codes may be shared: do not change them.
+    """
+    if isinstance(table.store, BinnedStore) and look is None:
+        return table.store.part(table.store_rows, table.store_columns)
     edges = np.empty((table.n_columns, VALUE_BINS))
     bins = Bins(edges, np.empty(table.n_columns, dtype=np.intp), table.categorical.copy(), {})
     codes = np.empty((table.n_columns, table.n_rows), dtype=np.uint8)
@@ -61,7 +91,12 @@ def bin_table(table: Table, n_jobs: int | None = None) -> tuple[Bins, Codes]:
 
     def bin_block(span: slice) -> None:
         values = np.ascontiguousarray(table.read(span).T)
-        _find_edges(_sorted_sample(values, sample), limit, edges[span], bins.n_bins[span])
+        if look is not None:
+            look(span, values)
+        ordered = _sorted_sample(values, sample)
+        _find_edges(
+            ordered, limit, np.empty(ordered.shape[1], np.intp), edges[span], bins.n_bins[span]
+        )
         for j in span.start + np.flatnonzero(bins.categorical[span]):
             bins.level_bins[j] = _pool_levels(values[j - span.start])
             bins.n_bins[j] = bins.level_bins[j].max() + 1
@@ -90,8 +125,9 @@ def _pool_levels(levels: Floats) -> Codes:
 
 
 @kernel
-def _find_edges(ordered: Floats, limit: int, edges: Floats, n_bins: Indices) -> None:
-    run_ends = np.empty(ordered.shape[1], dtype=np.intp)
+def _find_edges(
+    ordered: Floats, limit: int, run_ends: Indices, edges: Floats, n_bins: Indices
+) -> None:
     for j in range(len(ordered)):
         values = ordered[j]
         n_runs = 0
@@ -144,11 +180,37 @@ def _cut_runs(values: Floats, run_ends: Indices, limit: int, edges: Floats) -> i
 
 
 @kernel
-def _encode_numbers(values: Floats, edges: Floats, codes: Codes) -> None:
+def _encode_numbers(values: Floats, edges: Floats, grid: Codes, codes: Codes) -> None:
+    """`grid` is overwritten with the bin of each of its cells, unless an edge lies in the cell."""
+    last = len(grid) - 1
     for j in range(len(values)):
-        column_edges = edges[j]
+        column_edges, n_edges = edges[j], 0
+        while n_edges < VALUE_BINS and column_edges[n_edges] < np.inf:
+            n_edges += 1
+        low, high = column_edges[0], column_edges[n_edges - 1]
+        scale = (last - 2) / (high - low) if 1e-290 < high - low < 1e290 else 1e290
+        filled = 0
+        for k in range(n_edges + 1):
+            cell = _cell(column_edges[k], low, scale, last) if k < n_edges else last + 1
+            for between in range(filled, cell):
+                grid[between] = k + 1
+            if k < n_edges:
+                grid[cell], filled = HOLDS_AN_EDGE, cell + 1
         for i in range(values.shape[1]):
-            value, below = values[j, i], np.uintp(0)
-            for half in (32, 16, 8, 4, 2, 1):
-                below += np.uintp(half * (value > column_edges[below + np.uintp(half - 1)]))
-            codes[j, i] = MISSING if np.isnan(value) else below + np.uintp(1)
+            value = values[j, i]
+            code = grid[np.uintp(_cell(value, low, scale, last))]
+            if code == HOLDS_AN_EDGE:
+                below = np.uintp(0)
+                for level in range(6):
+                    half = np.uintp(MAX_BINS >> (level + 1))
+                    below += half * np.uintp(value > column_edges[below + half - np.uintp(1)])
+                code = np.uint8(below + np.uintp(1))
+            codes[j, i] = MISSING if np.isnan(value) else code
+
+
+@step
+def _cell(value: float, low: float, scale: float, last: int) -> int:
+    """It never falls as the value rises, whatever the rounding."""
+    place = (value - low) * scale + 1.5
+    place = place if place > 0 else 0.0
+    return int(place if place < last else float(last))

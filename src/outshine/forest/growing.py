@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from outshine.core.arrays import Floats, Indices
+from outshine.core.arrays import Indices
 from outshine.core.kernel import kernel, step
 from outshine.forest.draws import draw_bag
 from outshine.forest.node import (
@@ -34,18 +34,8 @@ def seed_batches(
     return (seeds[start : start + size] for start in range(0, n_trees, size))
 
 
-def grow_trees(
-    sample: TrainingSet,
-    settings: Settings,
-    seeds: NDArray[np.uint64],
-    tally: Floats | None = None,
-    ranking: Indices | None = None,
-) -> Trees:
-    """Grow one tree for each seed.
-
-    Each time a column is a candidate, its row of `tally` gains 1 and the fourth power of its
-    statistic there. `ranking` orders the columns for `settings.n_favourites`.
-    """
+def grow_trees(sample: TrainingSet, settings: Settings, seeds: NDArray[np.uint64]) -> Trees:
+    """Grow one tree for each seed."""
     room = len(seeds) * min(2 * len(sample.y), 2 ** min(settings.max_depth + 1, 40))
     trees = Trees(
         roots=np.zeros(len(seeds) + 1, np.intp),
@@ -57,14 +47,8 @@ def grow_trees(
         gain=np.empty(room),
         value=np.empty((room, max(1, sample.n_classes))),
     )
-    n_columns = len(sample.codes)
-    settings = settings._replace(
-        n_candidates=min(settings.n_candidates, n_columns),
-        n_favourites=min(settings.n_favourites, n_columns),
-    )
-    work = Workspace.for_sample(sample, np.empty((0, 2)) if tally is None else tally)
-    if ranking is not None:
-        work.pool[:] = ranking
+    settings = settings._replace(n_candidates=min(settings.n_candidates, len(sample.codes)))
+    work = Workspace.for_sample(sample)
     _grow(sample, Settings._make(map(int, settings)), work, trees)  # one signature, one compilation
     return Trees._make(
         [trees.roots, seeds, *(nodes[: trees.roots[-1]].copy() for nodes in trees[2:])]
@@ -73,36 +57,41 @@ def grow_trees(
 
 @kernel
 def _grow(sample: TrainingSet, settings: Settings, work: Workspace, trees: Trees) -> None:
+    # One body, as each level of steps within steps is optimised again and adds a second of waiting.
+    n_nodes = 0
     for tree in range(len(trees.seeds)):
-        _grow_tree(sample, settings, work, trees, tree)
+        work.state[0] = trees.seeds[tree]
+        _push(work.pending[0], n_nodes, 0, _bag_rows(sample, settings, work), 0)
+        n_nodes, n_pending = n_nodes + 1, 1
+        while n_pending:
+            n_pending -= 1
+            entry = work.pending[n_pending]
+            node, start, end, depth = entry[0], entry[1], entry[2], entry[3]
+            rows, value = work.rows[start:end], trees.value[node]
+            weight, spread, shift = summarise(sample, work, rows, value)
+            trees.weight[node], trees.gain[node] = weight, 0.0
+            trees.column[node], trees.child[node], trees.left_bins[node] = LEAF, LEAF, 0
+            if spread == 0 or depth >= settings.max_depth or len(rows) < settings.min_rows_to_split:
+                continue
+            if sample.n_classes > 2:
+                n_outputs, scale = pack_classes(sample, work, rows, weight, value), 1.0
+            else:
+                pack_values(sample, work, rows, weight, spread, shift)
+                n_outputs, scale = 1, len(value) * (spread * spread)
+            column, bits, gain = find_split(sample, settings, work, rows, n_outputs)
+            if column == LEAF:
+                continue
+            trees.column[node], trees.child[node], trees.left_bins[node] = column, n_nodes, bits
+            trees.gain[node] = gain * scale * weight
+            middle = start + partition(sample.codes[column], bits, rows, work.spare_rows)
+            _push(work.pending[n_pending], n_nodes + 1, middle, end, depth + 1)
+            _push(work.pending[n_pending + 1], n_nodes, start, middle, depth + 1)
+            n_nodes, n_pending = n_nodes + 2, n_pending + 2
+        trees.roots[tree + 1] = n_nodes
 
 
 @step
-def _grow_tree(
-    sample: TrainingSet, settings: Settings, work: Workspace, trees: Trees, tree: int
-) -> None:
-    work.state[0] = trees.seeds[tree]
-    n_nodes = trees.roots[tree] + 1
-    _push(work, 0, n_nodes - 1, 0, _bag_rows(sample, settings, work), 0)
-    n_pending = 1
-    while n_pending:
-        n_pending -= 1
-        entry = work.pending[n_pending]
-        node, start, end, depth = entry[0], entry[1], entry[2], entry[3]
-        if _split_node(sample, settings, work, trees, node, start, end, depth):
-            codes, rows = sample.codes[trees.column[node]], work.rows[start:end]
-            middle = start + partition(codes, trees.left_bins[node], rows, work.spare_rows)
-            trees.child[node] = n_nodes
-            _push(work, n_pending, n_nodes + 1, middle, end, depth + 1)
-            _push(work, n_pending + 1, n_nodes, start, middle, depth + 1)
-            n_pending += 2
-            n_nodes += 2
-    trees.roots[tree + 1] = n_nodes
-
-
-@step
-def _push(work: Workspace, place: int, node: int, start: int, end: int, depth: int) -> None:
-    entry = work.pending[place]
+def _push(entry: Indices, node: int, start: int, end: int, depth: int) -> None:
     entry[0], entry[1], entry[2], entry[3] = node, start, end, depth
 
 
@@ -116,33 +105,3 @@ def _bag_rows(sample: TrainingSet, settings: Settings, work: Workspace) -> int:
         work.rows[n_rows] = row
         n_rows += count > 0
     return n_rows
-
-
-@step
-def _split_node(
-    sample: TrainingSet,
-    settings: Settings,
-    work: Workspace,
-    trees: Trees,
-    node: int,
-    start: int,
-    end: int,
-    depth: int,
-) -> bool:
-    """Fill in a node, and return whether it has a split."""
-    rows, value = work.rows[start:end], trees.value[node]
-    weight, spread, shift = summarise(sample, work, rows, value)
-    trees.weight[node], trees.gain[node] = weight, 0.0
-    trees.column[node], trees.child[node], trees.left_bins[node] = LEAF, LEAF, 0
-    if spread == 0 or depth >= settings.max_depth or len(rows) < settings.min_rows_to_split:
-        return False
-    if sample.n_classes > 2:
-        n_outputs, impurity = pack_classes(sample, work, rows, weight, value)
-        scale = 1.0
-    else:
-        impurity = pack_values(sample, work, rows, weight, spread, shift)
-        n_outputs, scale = 1, len(value) * spread**2
-    column, bits, gain = find_split(sample, settings, work, rows, n_outputs, impurity + 1e-12)
-    trees.column[node], trees.left_bins[node] = column, bits
-    trees.gain[node] = gain * scale * weight
-    return column != LEAF

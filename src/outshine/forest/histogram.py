@@ -51,10 +51,7 @@ def fill_histogram(
     n_bins: int,
 ) -> None:
     """Overwrite `histogram`. `packed` and `offsets` (of each row's output) follow `rows`."""
-    zeros = broadcast(np.int64(0))
-    for output in range(n_outputs):
-        for code in range(n_bins):
-            store(histogram, output * OUTPUT_SIZE + code * LANES, zeros)
+    clear(histogram, n_outputs, n_bins)
     # Unsigned indices spare Numba its check for negative ones, which would double the work.
     columns = (
         codes[candidates[0]], codes[candidates[1]], codes[candidates[2]], codes[candidates[3]],
@@ -66,7 +63,15 @@ def fill_histogram(
     else:
         for i in range(len(rows)):
             _add_row(histogram, columns, n_lanes, rows[i], np.uintp(offsets[i]), packed[i])
-        _one_against_rest(histogram, n_outputs, n_bins)
+        one_against_rest(histogram, n_outputs, n_bins)
+
+
+@step
+def clear(histogram: Packed, n_outputs: int, n_bins: int) -> None:
+    zeros = broadcast(np.int64(0))
+    for output in range(n_outputs):
+        for code in range(n_bins):
+            store(histogram, output * OUTPUT_SIZE + code * LANES, zeros)
 
 
 @step
@@ -94,7 +99,7 @@ def _add_row(
 
 
 @step
-def _one_against_rest(histogram: Packed, n_outputs: int, n_bins: int) -> None:
+def one_against_rest(histogram: Packed, n_outputs: int, n_bins: int) -> None:
     """Turn each class's weights into (weight of all classes, weight of this one)."""
     high = broadcast(np.int64(1 << 32))
     for code in range(n_bins):

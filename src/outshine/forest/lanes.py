@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
@@ -55,6 +56,21 @@ def store(_: Any, array: Any, start: Any, values: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Ask for `array[place]` to be brought into the cache, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, array, *args)
+        address = builder.bitcast(address, ir.IntType(8).as_pointer())
+        whole = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+        builder.call(function, [address, whole(0), whole(2), whole(1)])  # to read, soon, as data
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def broadcast(_: Any, value: Any) -> Any:
     """Put one number in every lane."""
 
@@ -94,6 +110,17 @@ def maximum(_: Any, first: Any, second: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *args), *args)
 
     return Lanes(types.float32)(first, second), emit
+
+
+@intrinsic
+def multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
+    """`first * second + third`, in one instruction where the processor has it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        product = builder.fmul(args[0], args[1], flags=["contract"])
+        return builder.fadd(product, args[2], flags=["contract"])
+
+    return Lanes(types.float32)(first, second, third), emit
 
 
 def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str) -> None:

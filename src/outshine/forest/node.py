@@ -26,7 +26,6 @@ from outshine.forest.splitting import (
     random_cut,
     score_cuts,
     sort_levels,
-    sum_gains,
 )
 from outshine.forest.trees import LEAF, Settings, TrainingSet
 
@@ -49,17 +48,15 @@ class Workspace(NamedTuple):
     histogram: Packed
     gains: Gains
     best: Gains
-    gain_sums: Gains
     means: Floats
     orders: Codes
     candidates: Indices
     pool: Indices
     swaps: Indices
     pending: Indices
-    tally: Floats
 
     @classmethod
-    def for_sample(cls, sample: TrainingSet, tally: Floats) -> "Workspace":
+    def for_sample(cls, sample: TrainingSet) -> "Workspace":
         n_columns, n_rows = sample.codes.shape
         n_outputs = max(1, sample.n_classes)
         return cls(
@@ -75,14 +72,12 @@ class Workspace(NamedTuple):
             histogram=np.empty((n_outputs + 1) * OUTPUT_SIZE, np.int64),
             gains=np.empty(2 * OUTPUT_SIZE, np.float32),
             best=np.empty(LANES, np.float32),
-            gain_sums=np.empty(LANES, np.float32),
             means=np.empty(MAX_BINS),
             orders=np.empty((LANES, MAX_BINS), np.uint8),
             candidates=np.empty(LANES, np.intp),
             pool=np.arange(n_columns),
             swaps=np.empty(n_columns, np.intp),
             pending=np.empty((n_rows + 1, 4), np.intp),
-            tally=tally,
         )
 
 
@@ -120,14 +115,14 @@ def summarise(
 @step
 def pack_values(
     sample: TrainingSet, work: Workspace, rows: Rows, weight: float, spread: float, shift: float
-) -> float:
-    """Pack the rows, centred, for one output. Return their variance in units of `spread`.
+) -> None:
+    """Pack the rows, centred and in units of `spread`, for one output.
 
     Scaling anew in each node keeps the detail among ordinary values beside a huge one.
     """
     y, weights, packed = sample.y, work.row_weights, work.packed
     first, to_units, to_spread = y[rows[0]], UNIT / weight, 1 / max(spread, 1e-307)
-    total, squares, running, rounded = 0, 0.0, 0.0, 0
+    total, running, rounded = 0, 0.0, 0
     for i in range(len(rows)):
         units = weights[rows[i]] * to_units
         deviation = (y[rows[i]] - first - shift) * to_spread
@@ -136,22 +131,19 @@ def pack_values(
         packed[i] = pack(int(units) + MIN_UNITS, int(running) - rounded)
         rounded = int(running)
         total += packed[i]
-        squares += units * deviation * deviation
     work.totals[0] = total
-    return squares / UNIT
 
 
 @step
 def pack_classes(
     sample: TrainingSet, work: Workspace, rows: Rows, weight: float, shares: Floats
-) -> tuple[int, float]:
-    """Pack the rows with an output for each class present. Return their number, and Gini."""
-    n_outputs, impurity = 0, 0.0
+) -> int:
+    """Pack the rows with an output for each class present, and return the number of those."""
+    n_outputs = 0
     for k in range(len(shares)):
         work.class_offsets[k] = n_outputs * OUTPUT_SIZE
         work.totals[k] = 0
         n_outputs += shares[k] > 0
-        impurity += shares[k] * (1 - shares[k])
     everyone = 0
     for i in range(len(rows)):
         work.offsets[i] = work.class_offsets[np.uintp(sample.y[rows[i]])]
@@ -160,7 +152,7 @@ def pack_classes(
         everyone += work.packed[i]
     for output in range(n_outputs):
         work.totals[output] = pack(everyone, work.totals[output])
-    return n_outputs, impurity
+    return n_outputs
 
 
 @step
@@ -170,7 +162,6 @@ def find_split(
     work: Workspace,
     rows: Rows,
     n_outputs: int,
-    impurity: float,
 ) -> tuple[int, np.uint64, float]:
     """Return the best candidate, its left bins, and its gain per unit of the node's weight.
 
@@ -183,13 +174,11 @@ def find_split(
     while n_drawn < settings.n_candidates or (column == LEAF and n_drawn < limit):
         wanted = settings.n_candidates if n_drawn < settings.n_candidates else limit
         n_lanes = min(LANES, wanted - n_drawn)
-        n_bins = _draw_candidates(sample, settings, work, n_drawn, n_lanes)
+        n_bins = _draw_candidates(sample, work, n_drawn, n_lanes)
         _score_candidates(sample, work, rows, n_outputs, n_lanes, n_bins)
-        if len(work.tally):
-            _tally_candidates(sample, work, n_lanes, n_bins, len(rows) / impurity)
         winner, cut = -1, -1
         for lane in range(n_lanes):
-            if top > 0 and n_drawn + lane >= min(settings.n_rivals, settings.n_candidates):
+            if top > 0 and n_drawn + lane >= settings.n_candidates:
                 break
             gain, lane_cut = work.best[lane], -1
             if settings.random_cuts and gain > 0:
@@ -211,17 +200,13 @@ def find_split(
 
 
 @step
-def _draw_candidates(
-    sample: TrainingSet, settings: Settings, work: Workspace, n_drawn: int, n_lanes: int
-) -> int:
+def _draw_candidates(sample: TrainingSet, work: Workspace, n_drawn: int, n_lanes: int) -> int:
     """Draw columns without replacement, and return the most bins that any of them has."""
     n_bins = 0
     for lane in range(LANES):
         i = n_drawn + min(lane, n_lanes - 1)  # spare lanes repeat the last column
         if lane < n_lanes:
-            favoured = i < min(settings.n_rivals, settings.n_favourites)
-            end = settings.n_favourites if favoured else len(work.pool)
-            work.swaps[i] = i + draw_below(work.state, end - i)
+            work.swaps[i] = i + draw_below(work.state, len(work.pool) - i)
             _swap(work.pool, i, work.swaps[i])
         work.candidates[lane] = work.pool[i]
         n_bins = max(n_bins, sample.n_bins[work.pool[i]])
@@ -233,17 +218,8 @@ def _score_candidates(
     sample: TrainingSet, work: Workspace, rows: Rows, n_outputs: int, n_lanes: int, n_bins: int
 ) -> None:
     histogram = work.histogram
-    fill_histogram(
-        histogram,
-        sample.codes,
-        work.candidates,
-        n_lanes,
-        rows,
-        work.packed,
-        work.offsets,
-        n_outputs,
-        n_bins,
-    )
+    fill_histogram(histogram, sample.codes, work.candidates, n_lanes, rows, work.packed,
+                   work.offsets, n_outputs, n_bins)  # fmt: skip
     has_gaps = False
     for lane in range(n_lanes):
         if sample.categorical[work.candidates[lane]]:
@@ -252,23 +228,6 @@ def _score_candidates(
         else:
             has_gaps |= histogram[lane] != 0
     score_cuts(histogram, work.totals[:n_outputs], n_bins, has_gaps, work.gains, work.best)
-
-
-@step
-def _tally_candidates(
-    sample: TrainingSet, work: Workspace, n_lanes: int, n_bins: int, to_chi_squared: float
-) -> None:
-    """Credit every candidate, and not only the winner, with its mean gain over all cuts.
-
-    That mean is an Anderson–Darling statistic. Its fourth power lets the few nodes where a column
-    matters outweigh the many where it does not.
-    """
-    sum_gains(work.gains, n_bins, work.gain_sums)
-    for lane in range(n_lanes):
-        column = work.candidates[lane]
-        statistic = work.gain_sums[lane] * to_chi_squared / max(1, sample.n_bins[column] - 2)
-        work.tally[column, 0] += 1
-        work.tally[column, 1] += (statistic * statistic) ** 2
 
 
 @step

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from outshine.forest.lanes import LANES
+from outshine.forest.survey import Shape
 from outshine.forest.trees import Settings, TrainingSet
 
 Preset: TypeAlias = Callable[[TrainingSet], Settings]
@@ -107,7 +108,7 @@ def bagged_extra_tree_settings(sample: TrainingSet) -> Settings:
     return boruta_settings(sample)._replace(max_depth=2**30, random_cuts=True)
 
 
-def shadow_test_stages(sample: TrainingSet, n_trees: int) -> list[tuple[Settings, int]]:
+def shadow_test_stages(sample: TrainingSet, n_trees: int) -> list[tuple[Shape, int]]:
     """Three stages of trees, and the number in each.
 
     The first splits on columns drawn at random, which finds pure interactions. The other
@@ -118,9 +119,8 @@ def shadow_test_stages(sample: TrainingSet, n_trees: int) -> list[tuple[Settings
     min_rows = max(2, min(30, n_rows // 4), min(200, n_rows // 32))
     if sample.n_classes > 2:  # a node's time grows with its classes, whatever its rows
         min_rows = max(min_rows, min(3 * sample.n_classes, n_rows // 2))
-    shape = Settings(_whole_lanes(n_columns, 1), 0, SHALLOW_DEPTH, min_rows, random_cuts=True)
-    exploring = shape._replace(n_rivals=1)
-    focused = shape._replace(
+    exploring = Shape(_whole_lanes(n_columns, 1), SHALLOW_DEPTH, min_rows)
+    focused = exploring._replace(
         n_candidates=_whole_lanes(n_columns, 2), n_rivals=2, n_favourites=N_FAVOURITES
     )
     n_focused = round(FOCUSED_SHARE / 2 * n_trees)

@@ -52,15 +52,6 @@ def score_cuts(
 
 
 @step
-def sum_gains(gains: Gains, n_bins: int, sums: Gains) -> None:
-    """Overwrite `sums` with each lane's total over the cuts that send gaps left."""
-    total = zeros = broadcast(np.float32(0))
-    for cut in range(n_bins):
-        total = total + maximum(load(gains, cut * LANES), zeros)
-    store(sums, 0, total)
-
-
-@step
 def best_cut(gains: Gains, lane: int, n_bins: int, gain: np.float32) -> int:
     """Return the first cut that has this gain."""
     for cut in range(n_bins):

@@ -28,19 +28,13 @@ class TrainingSet(NamedTuple):
 
 
 class Settings(NamedTuple):
-    """How trees grow. Each draws `n_draws` units with replacement; 0 takes every unit once.
-
-    Only the first `n_rivals` candidates may win a split; the others are merely tallied. With
-    `n_favourites`, the rivals come from that many columns at the head of a given ranking.
-    """
+    """How trees grow. Each draws `n_draws` units with replacement; 0 takes every unit once."""
 
     n_candidates: int
     n_draws: int
     max_depth: int = 2**30
     min_rows_to_split: int = 2
     random_cuts: bool = False
-    n_rivals: int = 2**30
-    n_favourites: int = 0
 
 
 class Trees(NamedTuple):

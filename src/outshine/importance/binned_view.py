@@ -9,10 +9,11 @@ from outshine.core.progress import track
 from outshine.data.problem import Problem
 from outshine.data.table import Column, Table
 from outshine.data.target import Quantity, Survival
+from outshine.forest.bin_sums import sums_by_bin
 from outshine.forest.binning import MAX_BINS, MISSING, Bins, Codes, bin_table
 from outshine.forest.forest import make_training_set
 from outshine.forest.trees import TrainingSet
-from outshine.forest.trends import bin_scores
+from outshine.forest.trend_terms import bin_scores
 from outshine.nulls.design_effect import measure_design_effects, settle_design_effects
 from outshine.nulls.projection import normal_scores, without_gaps
 from outshine.nulls.shuffles import Null, Shuffler
@@ -22,7 +23,7 @@ from outshine.nulls.views import View, without_nuisance
 
 @dataclass(frozen=True, eq=False)
 class BinnedView:
-    """`sample` has a column for each term, and `scores` holds the value of each of its bins.
+    """`sample` has a column for each term, whose bins have these `scores` and `counts`.
 
     `owners`, `priors` and `design_effects` have an entry for each term. A sample of rows keeps
     some of all `strata`.
@@ -31,6 +32,7 @@ class BinnedView:
     sample: TrainingSet
     null: Null
     scores: Floats
+    counts: Floats
     family_of: Indices
     owners: Indices
     priors: Floats
@@ -47,11 +49,12 @@ class BinnedView:
         elif isinstance(target, Quantity):  # so that neither outliers nor its scale matter
             problem = replace(problem, target=replace(target, values=normal_scores(target.values)))
         bins, codes = bin_table(problem.table, n_jobs)
-        ones = np.ones(len(codes))
+        ones, counts = np.ones(len(codes)), _count_bins(codes, bins.n_bins, n_jobs)
         return cls(
             make_training_set(problem, bins, codes),
             Shuffler.of(codes, problem.dependence),
-            bin_scores(codes, bins.n_bins, bins.categorical),
+            bin_scores(counts, bins.categorical),
+            counts,
             problem.family_of,
             np.arange(len(codes)),
             ones,
@@ -79,6 +82,7 @@ class BinnedView:
             make_training_set(bare, bins, codes),
             replace(Shuffler.of(codes, shuffler.dependence), strata=view.strata),
             np.ascontiguousarray(scores[:, : n_bins.max()]),
+            _count_bins(codes, n_bins),
             problem.family_of,
             owners,
             priors,
@@ -94,15 +98,21 @@ class BinnedView:
         real, shadow = statistics.reshape(2, -1)
         families, size = self.family_of[self.owners], self.family_of.max() + 1
         halves = (real / self.design_effects, shadow)
-        totals = [np.bincount(families, self.priors * half**4, size) for half in halves]
-        return np.hstack(totals, dtype=np.float64) ** 0.25
+        totals = [np.bincount(families, self.priors * (half**2) ** 2, size) for half in halves]
+        return np.sqrt(np.sqrt(np.concatenate(totals, dtype=np.float64)))
 
-    def pvalue_bounds(self) -> Floats:
+    def pvalue_bounds(self, n_jobs: int | None) -> Floats:
         """For each family, by Bonferroni's rule over its terms."""
-        bounds = bound_pvalues(self.sample, self.scores, self.groups, self.design_effects)
+        bounds = bound_pvalues(
+            self.sample, self.scores, self.counts, self.groups, self.design_effects, n_jobs
+        )
         families, least = self.family_of[self.owners], np.ones(self.family_of.max() + 1)
         np.minimum.at(least, families, bounds * np.bincount(families)[families])
         return least
+
+
+def _count_bins(codes: Codes, n_bins: Indices, n_jobs: int | None = 1) -> Floats:
+    return sums_by_bin(codes, np.ones(codes.shape[1]), n_jobs)[:, : n_bins.max()].copy()
 
 
 def _bin_means(values: Floats, codes: Codes) -> Floats:

@@ -66,12 +66,15 @@ class RoundSource(Protocol):
     def description(self) -> str:
         """The importance and the model, as a phrase."""
 
-    def draw_round(self, seed: int, plan: Plan = WHOLE_TABLE) -> Round:
+    def draw_round(self, seed: int) -> Round:
         """Make fresh shadows, fit a model on them and the columns, and measure both."""
 
 
 class Source(RoundSource, Protocol):
     """A source whose one statistic is a model's importance."""
+
+    def draw_round(self, seed: int, plan: Plan = WHOLE_TABLE) -> Round:
+        """Draw the columns and shadows that the plan asks for."""
 
     def draw_trees(self, seed: int, model_seed: int, plan: Plan) -> Round:
         """Like `draw_round`, with a row for each tree. `model_seed` alone seeds the trees."""

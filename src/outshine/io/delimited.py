@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import chardetng_py
-import clevercsv
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
@@ -52,7 +51,9 @@ class DelimitedFile:
         first = [line.decode()[:SAMPLE_WIDTH].rstrip("\r\n") for line in filled]
         check_delimited(path.name, "\n".join(first))
         sample = "\n".join(line for line in first if not line.startswith(("# ", "##")))
-        dialect = clevercsv.Detector().detect(sample, delimiters=_candidates(sample))
+        from clevercsv import Detector  # a sixth of a second, which other formats do without
+
+        dialect = Detector().detect(sample, delimiters=_candidates(sample))
         self.separator: str = (dialect and dialect.delimiter) or ","
         self._spaced = self.separator == " " or f'{self.separator} "' in sample
 

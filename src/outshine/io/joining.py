@@ -64,7 +64,7 @@ def join_sheet(
     return replace(
         first,
         table=first.table.join(_matched(sheet.table, names, rows)),
-        sha256=hashlib.sha256((first.sha256 + sheet.sha256).encode()).hexdigest(),
+        checksum=lambda: hashlib.sha256((first.checksum() + sheet.checksum()).encode()).hexdigest(),
         findings=(*first.findings, *inherited, Finding("joined", key, message)),
         censored={**first.censored, **{n: c for n, c in sheet.censored.items() if n in taken}},
         reading=replace(

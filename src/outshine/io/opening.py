@@ -24,7 +24,8 @@ from outshine.data.cells.reader import CellReader
 from outshine.data.cells.sentinels import find_sentinels
 from outshine.data.convert import FRAME_NAME, as_pandas, condensed, read_container
 from outshine.data.table import Table
-from outshine.io.formats import file_format, parquet_parts
+from outshine.io.checksums import file_checksum
+from outshine.io.formats import file_format
 from outshine.io.grid import Grid
 from outshine.io.joining import names_the_header
 from outshine.io.parquet import ParquetStore, read_parquet
@@ -112,15 +113,13 @@ def with_index(source: Any) -> Any:
     return source.rename_axis([name or "" for name in source.index.names]).reset_index()
 
 
-def checksum(source: Any, table: Table) -> str:
-    """Return the SHA-256 of a file's bytes, or of a frame's names and values."""
+def checksum(source: Any, table: Table) -> Callable[[], str]:
+    """Call the result for the SHA-256 of a file's bytes, or of a frame's names and values."""
+    return file_checksum(source) if isinstance(source, str | os.PathLike) else partial(_hash, table)
+
+
+def _hash(table: Table) -> str:
     digest = hashlib.sha256()
-    if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
-        for part in parquet_parts(path) or [path]:
-            with part.open("rb") as file:
-                hashlib.file_digest(file, lambda: digest)
-        return digest.hexdigest()
     digest.update(repr((table.n_rows, table.columns)).encode())
     for _, block in table.blocks():
         block[np.isnan(block)] = np.nan  # NaN has many bit patterns

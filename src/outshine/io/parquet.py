@@ -22,7 +22,7 @@ from outshine.io.formats import parquet_parts
 from outshine.io.source_table import SourceTable
 
 IN_MEMORY_CELLS = 2**25
-READ_CELLS = 2**22
+READ_CELLS = 2**20
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -143,7 +143,7 @@ def read_parquet(store: ParquetStore, reader: CellReader, rows: Indices | None) 
     table = Table.over(store, [Column(name) for name in names], store.n_rows)
     table = table.take(rows, plain)
     if table.n_rows * table.n_columns <= IN_MEMORY_CELLS:
-        table = Table.of(table.read(), table.columns)
+        table = table.in_memory()
     if others := np.flatnonzero(~plain).tolist():
         frame = _to_pandas(store.load(others)).iloc[slice(None) if rows is None else rows]
         table = table.join(frame_table(frame, [names[j] for j in others], reader))
@@ -173,7 +173,7 @@ def _copy_group(
 ) -> None:
     """Fill `block` with these sorted rows of a row group, a few columns at a time."""
     height = len(block) if rows is None else int(rows[-1]) + 1
-    step = max(1, READ_CELLS // height)
+    step = max(1, READ_CELLS // file.metadata.row_group(group).num_rows)  # pages are decoded whole
     for start in range(0, len(fields), step):
         some = fields[start : start + step]
         batches = file.iter_batches(height, [group], list(dict.fromkeys(some)), use_threads=False)

@@ -1,6 +1,6 @@
 """A table as it was read, with what is known about where it came from."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -20,7 +20,7 @@ class SourceTable:
     name: str
     lines: Indices
     line_word: str = "row"
-    sha256: str = ""
+    checksum: Callable[[], str] = str
     findings: tuple[Finding, ...] = ()
     reading: Reading = field(default_factory=Reading)
     censored: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

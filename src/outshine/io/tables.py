@@ -117,12 +117,12 @@ def open_table(
     if sample_sheet is not None:
         as_sheet = replace(reading, sheet=None, transpose=False, is_settled=False)
         sheet = open_one(with_index(sample_sheet), as_sheet, targets)
-        sheet = replace(sheet, sha256=checksum(sample_sheet, sheet.table))
+        sheet = replace(sheet, checksum=checksum(sample_sheet, sheet.table))
     opened = open_one(source, reading, targets, sheet, on)
     is_unmatched = sheet and opened.key is None and not any(map(opened.has, sheet.table.names))
     if is_unmatched and (indexed := with_index(source)) is not source:
         opened = open_one(indexed, reading, targets)
-    opened = replace(opened, sha256=checksum(source, opened.table))
+    opened = replace(opened, checksum=checksum(source, opened.table))
     _check_categorical(reading, opened, sheet)
     if sheet is not None:
         opened = join_sheet(opened, sheet, on, targets)

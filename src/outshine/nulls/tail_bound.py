@@ -9,9 +9,9 @@ tails, if the variance is taken as the larger of the observed and the expected o
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
+from outshine.forest.bin_sums import sums_by_bin
 from outshine.forest.binning import MISSING
 from outshine.forest.trees import TrainingSet
-from outshine.forest.trends import sums_by_bin
 
 MAX_CLASSES = 10
 # Normal scores are cut off here, since a few extreme rows would swell the observed variance.
@@ -19,15 +19,20 @@ MAX_SCORE = 1.0
 
 
 def bound_pvalues(
-    sample: TrainingSet, scores: Floats, clusters: Indices | None, inflation: Floats
+    sample: TrainingSet,
+    scores: Floats,
+    counts: Floats,
+    clusters: Indices | None,
+    inflation: Floats,
+    n_jobs: int | None = 1,
 ) -> Floats:
     """Return a bound for each column. Rows of one cluster may depend on each other in any way."""
     weights, n_bins = sample.weights / sample.weights.sum(), scores.shape[1]
 
     def by_bin(values: Floats) -> Floats:
-        return sums_by_bin(sample.codes, values)[:, :n_bins]
+        return sums_by_bin(sample.codes, values, n_jobs)[:, :n_bins]
 
-    counts, shares = by_bin(np.ones(len(weights))), by_bin(weights)
+    shares = by_bin(weights) if np.ptp(weights) else counts / len(weights)
     # By Cauchy and Schwarz, a cluster's sum has at most its size times the variance of its rows.
     sizes = 1 if clusters is None else np.bincount(clusters)[clusters]
     is_level = (sample.categorical[:, None] | (np.arange(n_bins) == MISSING)) & (counts > 0)

@@ -37,7 +37,7 @@ class Terms(NamedTuple):
 
 def count_terms(table: Table) -> Indices:
     """About how many terms each column starts with."""
-    return np.array([np.clip(len(column.levels), 1, MAX_LEVELS) for column in table.columns])
+    return np.clip([len(column.levels) for column in table.columns], 1, MAX_LEVELS)
 
 
 def expand(table: Table) -> Terms:

@@ -10,16 +10,20 @@ from outshine.chem.structures import Compound
 from outshine.core.arrays import Indices
 from outshine.core.errors import InputError, listed
 from outshine.core.findings import Finding
+from outshine.core.parallel import start_beside, threads_by_default
 from outshine.data.problem import Problem, read_families, relative
 from outshine.data.table import Column, Table
 from outshine.data.target import Quantity, label_texts
+from outshine.drivers.rows import first_rows
 from outshine.prepare.checks.exclusion import Exclusion
+from outshine.prepare.checks.profile import sampled_rows
 from outshine.prepare.column_plan import ColumnPlan, plan_columns
 from outshine.prepare.molecules import feature_table, plan_features, report_molecules
 from outshine.prepare.options import TableOptions
 from outshine.prepare.review import Review
 from outshine.prepare.roles import Roles, assign_roles, row_subjects
 from outshine.prepare.rows import Rows, load_rows
+from outshine.prepare.scanning import Scan
 from outshine.prepare.spectra import read_spectra
 from outshine.prepare.splitting import RowSplit, split_forward
 from outshine.prepare.targets import PlacedTarget, read_targets
@@ -91,7 +95,10 @@ def prepare_each(
     Unless `describe`, no molecular features are computed, and a table may have no candidates.
     """
     options = options or TableOptions()
-    rows, roles = assign_roles(load_rows(source, targets, options, options.reading), options)
+    with threads_by_default(n_jobs):
+        rows = load_rows(source, targets, options, options.reading)
+    checksum = start_beside(rows.opened.checksum, n_jobs)
+    rows, roles = assign_roles(rows, options)
     placed = read_targets(rows, options)
     molecules = None
     if roles.smiles is not None:
@@ -102,9 +109,12 @@ def prepare_each(
     if molecules is not None and describe:
         table = table.join(feature_table(molecules, roles.compounds, n_jobs))
 
-    review = Review(table, rows, roles, placed, plan.forced)
-    dependence = review.run(one for one in plan.excluded if one.name in table.position)
-    candidates, aside = table.take(columns=review.candidates), review.exclusions
+    checked, wanted = _rows_to_sample(table, placed[0])
+    scan = Scan.of(table, wanted, n_jobs, bins=describe)
+    review = Review(scan.table, checked, rows, roles, placed, plan.forced)
+    with threads_by_default(n_jobs):
+        dependence = review.run(one for one in plan.excluded if one.name in table.position)
+    candidates, aside = scan.narrow_to(review.candidates), review.exclusions
     if describe and not candidates.n_columns:
         raise _nothing_left(aside)
     unseen = molecules is not None and not describe  # a family may name features not computed
@@ -128,7 +138,7 @@ def prepare_each(
         findings=(),
         molecules=molecules,
         source=rows.opened.name,
-        sha256=rows.opened.sha256,
+        sha256=checksum(),
         group_column=dependence.group_column,
         time_column=dependence.time_column,
         weight_column=roles.columns.get("weight"),
@@ -160,6 +170,19 @@ def _derive_columns(
         gaps = np.column_stack([np.isnan(rows.column(name)[1]) for name in plan.gap_flags.values()])
         table = table.join(Table.of(gaps, [Column(name) for name in plan.gap_flags]))
     return table, spectra, findings
+
+
+def _rows_to_sample(table: Table, placed: PlacedTarget) -> tuple[Indices, Indices]:
+    """The rows that the checks look at; and with them, those that the drivers will want."""
+    strata = None
+    if placed.target.strata is not None:
+        strata = np.zeros(table.n_rows, dtype=np.intp)
+        strata[placed.rows] = placed.target.strata + 1
+    checked = sampled_rows(table, strata)
+    if len(checked) == table.n_rows:
+        return checked, checked
+    first = first_rows(placed.rows, placed.target, len(checked))
+    return checked, np.union1d(checked, placed.rows[first])
 
 
 def _for_target(whole: Prepared, rows: Rows, placed: PlacedTarget) -> Prepared:

@@ -42,6 +42,7 @@ class Review:
     def __init__(
         self,
         table: Table,
+        sampled: Indices,
         rows: Rows,
         roles: Roles,
         targets: Sequence[PlacedTarget],
@@ -50,7 +51,7 @@ class Review:
         self.table, self.rows, self.roles, self.targets = table, rows, roles, targets
         self.forced = forced
         self.own = np.arange(table.n_columns) < rows.table.n_columns
-        self.profile = profile_table(table, _strata(targets[0], table.n_rows))
+        self.profile = profile_table(table, sampled)
         self.candidates = ~self._mask(roles.covariates)
         self.covariates = table.take(columns=~self.candidates) if roles.covariates else None
         self.set_aside: dict[str, Exclusion] = {}
@@ -158,14 +159,6 @@ class Review:
                 if part.classes or len(np.unique(part.values)) > MAX_SPELLED_VALUES:
                     copies = find_target_copies(profile, part, columns[coded[columns]], None)
                     yield from (one.name for one in copies)
-
-
-def _strata(placed: PlacedTarget, n_rows: int) -> Indices | None:
-    if placed.target.strata is None:
-        return None
-    strata = np.zeros(n_rows, dtype=np.intp)
-    strata[placed.rows] = placed.target.strata + 1
-    return strata
 
 
 def _parts(target: Target) -> list[Target]:

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validat
 
 from outshine.core.arrays import Mask
 from outshine.core.errors import InputError, check_choice
+from outshine.core.parallel import threads_by_default
 from outshine.core.progress import show_progress
 from outshine.data.convert import as_pandas, as_table
 from outshine.data.dependence_detection import TimeOption
@@ -119,17 +120,18 @@ class Selector(SelectorMixin, BaseEstimator):
     def _pose(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Problem:
         if is_survival_array(y):
             self.refuse_classifier_for_survival()
-        return pose_problem(
-            X,
-            y,
-            sample_weight,
-            groups,
-            task=self.settled_task(),
-            time=self._settled_time(),
-            structured=self._resamples_rows,
-            adjust=getattr(self, "adjust", None),
-            families=getattr(self, "families", None),
-        )
+        with threads_by_default(getattr(self, "n_jobs", None)):
+            return pose_problem(
+                X,
+                y,
+                sample_weight,
+                groups,
+                task=self.settled_task(),
+                time=self._settled_time(),
+                structured=self._resamples_rows,
+                adjust=getattr(self, "adjust", None),
+                families=getattr(self, "families", None),
+            )
 
     def _add_covariates(self, X: Any, problem: Problem) -> None:
         """Give the record, and every fitted array with a value per candidate, all X's columns."""

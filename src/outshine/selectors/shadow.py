@@ -176,7 +176,7 @@ class ShadowSelector(RowAwareSelector):
         rng, table = as_generator(self.random_state), problem.table
         seeds, source = draw_seeds(rng, self.n_rounds_), self._source(problem)
         default = source if isinstance(source, GainAndTrendSource) else None
-        bounds = default.pvalue_bounds() if default else None
+        bounds = default.pvalue_bounds(self.n_jobs) if default else None
         first_look = len(seeds)
         if not (self.n_rounds or self.fwer) and table.n_rows * table.n_columns >= LARGE_TABLE:
             first_look = max(len(seeds) // 2, shadow_test.rounds_needed(self.fdr))
@@ -207,8 +207,9 @@ class ShadowSelector(RowAwareSelector):
         figure = "q" if self.fwer is None else "family-wise p"
         family = {name: label for label, names in problem.families.items() for name in names}
         reasons = []
+        written = {value: apart_from(value, level) for value in np.unique(adjusted).tolist()}
         for name, value, kept in zip(problem.table.names, adjusted.tolist(), support, strict=True):
-            text = f"{figure} {'≤' if value == floor and kept else '='} {apart_from(value, level)}"
+            text = f"{figure} {'≤' if value == floor and kept else '='} {written[value]}"
             reason = f"Outshines the shadows ({text})."
             if not kept:
                 reason = f"Does not stand out from the shadows ({text}, above {level:g})."

@@ -108,7 +108,8 @@ def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
     chances = np.minimum(limit / len(sizes) / np.maximum(sizes, 1), 1)
     chance = np.broadcast_to(chances if strata is None else chances[strata], n_rows)
     weighted = replace(problem, weights=weights / chance)
-    return weighted.take(as_generator(seed).random(n_rows) < chance)
+    sample = weighted.take(as_generator(seed).random(n_rows) < chance)
+    return replace(sample, table=sample.table.in_memory())
 
 
 def _effects(problem: Problem, first: int, *, straight_covariates: bool = False) -> list[Effect]:

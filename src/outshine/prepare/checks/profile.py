@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from outshine.core.arrays import Floats, Indices, Mask
 from outshine.core.errors import listed
 from outshine.core.findings import Finding
-from outshine.core.progress import track
+from outshine.data.sampling import scrambled, turns
 from outshine.data.table import Table
 
 SAMPLE_CELLS = 2**24
@@ -43,12 +42,16 @@ class TableProfile:
         )
 
 
-def profile_table(table: Table, strata: Indices | None) -> TableProfile:
+def sampled_rows(table: Table, strata: Indices | None) -> Indices:
+    """The rows that the checks look at, in order."""
     size = int(np.clip(SAMPLE_CELLS // max(1, table.n_columns), *SAMPLE_ROWS))
-    rows, sample = np.arange(table.n_rows), table
-    if table.n_rows > size:
-        rows = np.sort(draw_rows(table.n_rows, strata, size))
-        sample = _in_memory(table.take(rows))
+    if table.n_rows <= size:
+        return np.arange(table.n_rows)
+    return np.sort(_with_rare_classes(scrambled(np.arange(table.n_rows)), strata, size))
+
+
+def profile_table(table: Table, rows: Indices) -> TableProfile:
+    sample = table if len(rows) == table.n_rows else table.take(rows)
     low, high = np.empty((2, table.n_columns))
     gappy, whole = np.empty((2, table.n_columns), dtype=bool)
     for span, block in sample.blocks():
@@ -67,10 +70,16 @@ def draw_rows(n_rows: int, strata: Indices | None, size: int) -> Indices:
     rng = np.random.default_rng(0)
     rows = rng.permutation(n_rows)
     if strata is not None and n_rows > size:
-        turn = pd.Series(rows).groupby(strata[rows]).cumcount().to_numpy()
-        quota = size // (4 * (strata.max() + 1))
-        return rng.permutation(rows[np.argsort(turn >= quota, kind="stable")[:size]])
+        return rng.permutation(_with_rare_classes(rows, strata, size))
     return rows[:size]
+
+
+def _with_rare_classes(rows: Indices, strata: Indices | None, size: int) -> Indices:
+    """The first `size` of `rows`, but a quarter of them are shared out among the strata."""
+    if strata is None:
+        return rows[:size]
+    quota = size // (4 * (strata.max() + 1))
+    return rows[np.argsort(turns(strata[rows]) >= quota, kind="stable")[:size]]
 
 
 def report_blanks(profile: TableProfile, candidates: Mask) -> list[Finding]:
@@ -90,12 +99,3 @@ def _blank(kind: str, names: list[str]) -> Finding:
         return Finding(kind, names[0], f"{names[0]!r} is {kind}, so it cannot be selected.")
     message = f"{len(names):,} columns are {kind}, so they cannot be selected: {listed(names)}."
     return Finding(kind, None, message)
-
-
-def _in_memory(table: Table) -> Table:
-    values = np.empty((table.n_rows, table.n_columns), order="F")
-    # A file is decoded whole columns at a time, however few of its rows are wanted.
-    starts = range(0, table.n_columns, 8)
-    for start in track(starts, len(starts), "Looking the table over"):
-        values[:, start : start + 8] = table.read(slice(start, start + 8))
-    return Table.of(values, table.columns)
