@@ -4,6 +4,7 @@ git worktree add ../release bf96812 && pip install charset-normalizer
 python benchmarks/against_release.py DATA ../release
 """
 
+import compileall
 import os
 import subprocess
 import sys
@@ -45,6 +46,13 @@ def run(checkout, arguments, **environment):
     )
 
 
+def compiling(checkout, arguments):
+    """The seconds that a run takes more when nothing is cached."""
+    with tempfile.TemporaryDirectory() as cache:
+        first, second = (run(checkout, arguments, NUMBA_CACHE_DIR=cache)[0] for _ in range(2))
+    return first - second
+
+
 def select(table, target, *options):
     return ["-m", "outshine", "select", table, "--target", target, *options]
 
@@ -61,28 +69,30 @@ def main():
     parser.add_argument("release", type=Path, help="a checkout of the earlier release")
     parts = ["default", "tall", "sparse", "compile"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--repeats", type=int, default=3, help="for the default jobs")
+    parser.add_argument("--repeats", type=int, default=3, help="except for the sparse table")
     args = parser.parse_args()
     checkouts = args.release.resolve(), HERE.parent.resolve()
     header("Job", "Seconds", "CPU-seconds", "Peak, GB")
     with tempfile.TemporaryDirectory() as folder:
         warm_up = select(args.data / "logSdataset1290.csv", "logS", "--out", folder)
         for checkout in checkouts:
+            compileall.compile_dir(checkout / "src", quiet=1)  # as installing does
             run(checkout, warm_up)
         for name, (file, target) in DEFAULT_JOBS.items() if "default" in args.only else ():
             job = select(args.data / file, target, "--out", folder)
             side_by_side(f"`select --out` on {name}", checkouts, job, args.repeats)
         for name, shape in TALL.items() if "tall" in args.only else ():
             isolated(write_tall, path := Path(folder) / "tall.parquet", *shape)
-            side_by_side(f"`--quick` on {name}", checkouts, select(path, "y", "--quick"), 1)
+            side_by_side(
+                f"`--quick` on {name}", checkouts, select(path, "y", "--quick"), args.repeats
+            )
         if "sparse" in args.only:
             side_by_side("100,000 × 4,096 sparse bits", checkouts, ["-c", SPARSE], 1)
         if "compile" in args.only:
-            extra = [
-                run(checkout, warm_up, NUMBA_CACHE_DIR=f"{folder}/{k}")[0]
-                - run(checkout, warm_up)[0]
-                for k, checkout in enumerate(checkouts)
-            ]
+            extra = np.median(
+                [[compiling(each, warm_up) for each in checkouts] for _ in range(args.repeats)],
+                axis=0,
+            )
             row("Compiling, on the first run", f"{extra[0]:.1f} → {extra[1]:.1f}", "", "")
 
 

@@ -16,9 +16,6 @@ from common import generate, header, row
 from scipy import sparse
 
 import outshine
-from outshine.data.problem import pose_problem
-from outshine.forest.forest import fit_forest
-from outshine.forest.trees import Settings
 
 
 def gigabytes(field):
@@ -29,7 +26,7 @@ def gigabytes(field):
 def measure(prepare):
     """Return the job's seconds, the process's peak memory, the job's share of it, and its note."""
     X, y, _ = generate(200, 10)
-    outshine.ShadowSelector().fit(X, y)  # load the compiled kernels
+    outshine.select(X, y, verbose=False)  # load the compiled kernels
     job = prepare()
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, start = gigabytes("VmRSS"), time.perf_counter()
@@ -87,15 +84,16 @@ def bits():
     return lambda: found(selector.fit(X, y).get_support(indices=True))
 
 
-def fixed_forest(n_rows, n_columns):
-    problem = pose_problem(*generate(n_rows, n_columns)[:2])
-    settings = Settings(round(n_columns**0.5), n_draws=n_rows, max_depth=7)
-    return lambda: len(fit_forest(problem, 200, settings=settings).batches)
-
-
-def default_selector(n_rows, n_columns):
-    X, y, _ = generate(n_rows, n_columns)
-    return lambda: outshine.ShadowSelector(random_state=0).fit(X, y).n_trees_
+def whole_job(n_rows, n_columns, n_classes, n_targets, quick):
+    """Each target is cut into classes, and has five causes of its own."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(n_rows, n_columns))).add_prefix("x")
+    targets = {}
+    for k in range(n_targets):
+        signal = frame.iloc[:, 5 * k : 5 * k + 5].sum(axis=1) + rng.normal(size=n_rows)
+        targets[f"y{k}"] = "class " + pd.qcut(signal, n_classes, labels=False).astype(str)
+    frame = frame.assign(**targets)
+    return lambda: len(outshine.select(frame, list(targets), quick=quick, verbose=False).selected)
 
 
 def large():
@@ -114,12 +112,18 @@ def large():
 
 
 def curves():
-    header("Rows", "Columns", "Forest, s", "Forest, MB", "`ShadowSelector`, s", "MB")
-    for shape in (2000, 100), (20_000, 100), (200_000, 100), (2000, 1000), (2000, 10_000):
+    header("Rows", "Columns", "Classes", "Targets", "Quick, s", "MB", "Default, s", "MB")
+    base = 2000, 100, 3, 1
+    shapes = [
+        (*base[:k], base[k] * factor, *base[k + 1 :])
+        for k, factors in enumerate([(1, 10, 100), (10, 100), (10, 100), (10,)])
+        for factor in factors
+    ]
+    for shape in shapes:
         cells = []
-        for prepare in (fixed_forest, default_selector):
-            seconds, _, added, _ = isolated(measure, partial(prepare, *shape))
-            cells += [f"{seconds:.2f}", f"{added * 1000:.0f}"]
+        for quick in (True, False):
+            seconds, _, added, _ = isolated(measure, partial(whole_job, *shape, quick))
+            cells += [f"{seconds:.1f}", f"{added * 1000:.0f}"]
         row(*(f"{size:,}" for size in shape), *cells)
 
 

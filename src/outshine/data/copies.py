@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from outshine.core.arrays import Floats, Indices
 from outshine.data.searched_table import SearchedTable
-from outshine.data.table import Table
+from outshine.data.table import BLOCK_CELLS, Table
 
 # Both estimates of chance below run low where columns are related.
 CHANCE_MARGIN = 3
@@ -17,13 +17,17 @@ MAX_DISCRETE_VALUES = 10
 MAX_NARROW_COLUMNS = 100
 # A column that more pairs than this agree in tells too little about chance.
 MAX_MATCH_RATE = 0.8
+FIRST_COLUMNS = 8
 
 
 def find_copies(table: Table) -> Indices | None:
     """Label identical rows alike, or return None if chance explains the repeats."""
     hashes = np.zeros(table.n_rows, dtype=np.uint64)
     tied = np.arange(table.n_rows)
-    for span in table.spans():
+    start = 0
+    while start < table.n_columns:  # a few columns tell most rows apart, so it starts with those
+        width = max(1, min(FIRST_COLUMNS + 4 * start, BLOCK_CELLS // len(tied)))
+        span, start = slice(start, start + width), start + width
         hashes[tied] += _hash_cells(table.take(tied).read(span), seed=span.start).sum(axis=1)
         tied = tied[pd.Series(hashes[tied]).duplicated(keep=False).to_numpy()]
         if not len(tied):

@@ -6,7 +6,7 @@ A key has many values whose order tells nothing, and the other columns agree wit
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -193,11 +193,17 @@ def _suspects(searched: SearchedTable) -> Iterator[int]:
     yield from dict.fromkeys(int(j) for kind, n in kinds for j in (*kind[:n], *kind[-n:]))
 
 
+@lru_cache(maxsize=1)
+def _shuffle(count: int) -> Indices:
+    return np.random.default_rng(0).permutation(count)
+
+
 def _examine(searched: SearchedTable, j: int, rows: Indices) -> CandidateKey | None:
     """Judge a column on these rows of the sample."""
     name, is_text = searched.table.names[j], bool(searched.table.categorical[j])
     values = searched.sample.column(j)[rows]
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(values)))
+    known = np.flatnonzero(~np.isnan(values))
+    shuffled = known[_shuffle(len(known))]
     order = shuffled[np.argsort(values[shuffled], kind="stable")]
     if not len(order):
         return None
@@ -208,8 +214,8 @@ def _examine(searched: SearchedTable, j: int, rows: Indices) -> CandidateKey | N
 
     def likeness(first: Indices, second: Indices) -> Floats:
         """`[pair, column]`: 1 if the rows at these places in `order` agree, else 0 on average."""
-        differences = ranks[rows[order[first]]] - ranks[rows[order[second]]]
-        return 1 - differences[:, columns != j] ** 2 / 2
+        differences = ranks.take(rows[order[first]], 0) - ranks.take(rows[order[second]], 0)
+        return 1 - differences.compress(columns != j, axis=1) ** 2 / 2
 
     starts = spread(np.flatnonzero(tied), MAX_PAIRS)
     glimpse = spread(starts, GLIMPSE_PAIRS)

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import rel_entr
 
 from outshine.core.arrays import Floats, Indices
-from outshine.core.parallel import map_threads
+from outshine.core.parallel import count_threads, map_threads
 from outshine.data.ranks import N_KNOTS, interpolate
 from outshine.data.searched_table import SearchedTable, spread
 
@@ -78,17 +78,25 @@ def _distances(left: Floats, right: Floats, right_norms: Floats) -> Floats:
 def _plateau(points: Floats) -> float | None:
     """The distance in the middle of the plainest plateau, judged from some rows to all rows."""
     n_rows, norms = len(points), np.einsum("ij,ij->i", points, points)
-    count = int(np.clip(CELLS // n_rows, *QUERY_ROWS))
+    count = min(n_rows, int(np.clip(CELLS // n_rows, *QUERY_ROWS)))
     queries = np.random.default_rng(0).permutation(n_rows)[:count]
-    near, limit, most = np.empty(0), FAR, MAX_REPLICATES * len(queries)
-    asking, step = points[queries], BLOCK_CELLS // len(queries)
-    for part in (slice(start, start + step) for start in range(0, n_rows, step)):
-        distances = _distances(asking, points[part], norms[part])
-        near = np.append(near, distances[(distances > SAME) & (distances < limit)])
-        if len(near) > most:
-            near = np.partition(near, most)[: most + 1]
-            limit = near[-1]
-    near.sort()
+    most, starts = MAX_REPLICATES * count, np.arange(0, n_rows, step := BLOCK_CELLS // count)
+
+    def nearest(starts: Indices) -> Floats:
+        """The `most` smallest distances to these runs of rows, and one more."""
+        near, limit, asking = np.empty(0), FAR, points[queries]
+        for part in (slice(start, start + step) for start in starts):
+            distances = _distances(asking, points[part], norms[part])
+            distances = distances[distances < limit]
+            near = np.append(near, distances[distances > SAME])
+            if len(near) > most:
+                near = np.partition(near, most)[: most + 1]
+                limit = near[-1]
+        return near
+
+    shares = np.array_split(starts, count_threads(None))
+    near = np.sort(np.concatenate(map_threads(nearest, shares, None)))[: most + 1]
+    limit = near[-1] if len(near) > most else FAR
     under = np.arange(1, len(near) + 1)
     counted = 1 + len(queries) / n_rows  # a pair of two queries counts twice
     best, radius = SURPRISE, None

@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.parallel import map_threads
 from outshine.data.ranks import average_ranks
 from outshine.data.table import Table
 
 SAMPLE_ROWS = 20_000
 PROBE_CELLS = 2**20
+RANKED_CELLS = 2**16  # at a time, so that their copies stay in the cache
 PROBE_COLUMNS = (32, 200)
 # A column that nearly always holds one value agrees between any two rows.
 MAX_COMMONEST = 0.98
@@ -48,13 +50,18 @@ class SearchedTable:
         """
         columns = np.flatnonzero(self.candidates)
         columns = spread(columns, int(np.clip(PROBE_CELLS // len(self.rows), *PROBE_COLUMNS)))
-        ranks = average_ranks(self.sample.read(columns))
-        ranks -= (np.count_nonzero(~np.isnan(ranks), axis=0) + 1) / 2
-        ranks = np.nan_to_num(ranks)
-        varies = np.mean(ranks == np.median(ranks, axis=0), axis=0) <= MAX_COMMONEST
-        return columns[varies], np.ascontiguousarray(
-            ranks[:, varies] / ranks[:, varies].std(axis=0)
-        )
+        ranks = np.empty((len(self.rows), len(columns)))
+
+        def standardise(span: slice) -> Mask:
+            block = average_ranks(self.sample.read(columns[span]))
+            block -= (np.count_nonzero(~np.isnan(block), axis=0) + 1) / 2
+            block[np.isnan(block)] = 0
+            ranks[:, span] = block / (block.std(axis=0) + 1e-300)
+            return np.asarray(np.mean(block == np.median(block, axis=0), axis=0) <= MAX_COMMONEST)
+
+        spans = self.sample.take(columns=columns).spans(cells=RANKED_CELLS)
+        varies = np.concatenate([np.empty(0, bool), *map_threads(standardise, spans, None)])
+        return columns[varies], ranks if varies.all() else ranks.compress(varies, axis=1)
 
 
 def spread(items: Indices, count: int) -> Indices:

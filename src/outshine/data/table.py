@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from outshine.core.arrays import Floats, Indices, Mask
-from outshine.core.parallel import map_threads
+from outshine.core.parallel import count_threads, map_threads
 
 BLOCK_CELLS = 2**21
 
@@ -168,7 +168,7 @@ class Table:
         def copy(span: slice) -> None:
             values[:, span] = self.read(span)
 
-        map_threads(copy, self.spans(), n_jobs)
+        map_threads(copy, self.spans(count_threads(n_jobs)), n_jobs)
         return Table.of(values, self.columns)
 
     def as_sparse(self) -> sparse.csc_array | None:
@@ -189,7 +189,7 @@ class Table:
             table = replace(table, store_rows=kept, n_rows=len(kept))
         if columns is not None:
             chosen = np.arange(self.n_columns)[columns]
-            described = tuple(self.columns[j] for j in chosen)
+            described = tuple(map(self.columns.__getitem__, chosen.tolist()))
             table = replace(table, columns=described, store_columns=self.store_columns[chosen])
         return table
 

@@ -12,6 +12,7 @@ from outshine.drivers.groups import Rows
 from outshine.drivers.likelihood import Expansion
 from outshine.drivers.prior import Prior, ladder
 from outshine.drivers.sampler import UNIFORMS_PER_STEP, Posterior, Proposals, run_chain
+from outshine.drivers.terms import BATCH_CELLS
 from outshine.drivers.working import NOISE_FLOOR, Design
 
 MOST_TERMS, MOST_FEATURES = 250, 500
@@ -96,17 +97,20 @@ def _gram(response: Floats, features: Rows, n_jobs: int | None) -> Floats:
 
 def _excess_noise(design: Design, expansion: Expansion) -> Floats:
     """By how much a term's sandwich variance exceeds the model's, beyond what chance gives."""
-    working, squares = expansion.working, design.features**2
+    working, features = expansion.working, design.features
     usual = np.mean(expansion.squares) if working.information is None else working.variance
-    noise = expansion.squares / usual / working.dispersion
-    sandwich, sums = (squares @ each.astype(squares.dtype) for each in (noise, np.ones(len(noise))))
+    noise = (expansion.squares / usual / working.dispersion).astype(features.dtype)
+    sums, sandwich, fourths = np.empty((3, len(features)))
+    width = max(1, BATCH_CELLS // len(noise))
+    for some in (slice(start, start + width) for start in range(0, len(features), width)):
+        squares = features[some] ** 2
+        sums[some], sandwich[some] = squares.sum(axis=1), np.dot(squares, noise)
+        fourths[some] = np.einsum("ij,ij->i", squares, squares)
     ratios = np.maximum(
         design.by_term(sandwich) / design.by_term(sums),
         np.maximum.reduceat(sandwich / sums, design.starts) - WORST_FEATURE_ALLOWANCE,
     )
-    errors = np.sqrt(
-        2 * design.by_term(np.einsum("ij,ij->i", squares, squares) / sums) / design.by_term(sums)
-    )
+    errors = np.sqrt(2 * design.by_term(fourths / sums) / design.by_term(sums))
     return np.maximum(ratios - 1 - 2 * errors, 0)
 
 

@@ -174,7 +174,7 @@ class Explorer:
         terms["weight"][: len(kept)] *= terms["form"][: len(kept)] != Form.LINE
         guesses: Floats = np.append(last.chances[kept], 0.3 * np.exp(np.minimum(log_odds, 0) / 2))
         once = distinct(terms)
-        design = make_design(columns, terms[once], working, dtype=np.float32)
+        design = make_design(columns, terms[once], working, dtype=np.float32, n_jobs=self.n_jobs)
         if not len(design.terms):
             return None
         fitted = effects.sum(axis=1)

@@ -53,12 +53,13 @@ def coarse_codes(columns: Columns, column: int) -> Indices:
         return columns.values[column].astype(np.intp)
     n_bins = N_BINS_IF_SHORT if columns.n_rows < SHORT else N_BINS
     known = ~columns.gaps[column]
-    _, places, counts = np.unique(
-        columns.ranks[column, known], return_inverse=True, return_counts=True
-    )
-    bins = np.arange(len(counts))
-    if len(counts) > n_bins:
-        bins = (np.cumsum(counts) * n_bins - 1) // counts.sum()
+    # Mean ranks are multiples of a half, so counting them needs no sort.
+    ranks = columns.ranks[column, known].astype(np.float64)
+    places = np.rint(2 * len(ranks) * ranks).astype(np.intp)
+    counts = np.bincount(places)
+    bins = np.cumsum(counts > 0) - 1
+    if bins.max(initial=0) >= n_bins:
+        bins = (np.cumsum(counts) * n_bins - 1) // len(ranks)
     codes = np.full(columns.n_rows, bins.max(initial=-1) + 1)
     codes[known] = bins[places]
     return codes

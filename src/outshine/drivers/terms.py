@@ -104,8 +104,8 @@ def main_terms(columns: Columns) -> Terms:
     return np.concatenate([make_terms(form, np.flatnonzero(on)) for form, on in offered.items()])
 
 
-def expand(columns: Columns, terms: Terms) -> Iterator[tuple[Indices, Singles]]:
-    """Yield positions in `terms` and their `[term, feature, row]`, in batches of one shape."""
+def batches_of(columns: Columns, terms: Terms) -> Iterator[Indices]:
+    """Yield positions in `terms`, in batches whose features have one shape."""
     has_gaps = columns.has_gaps[terms["first"]] & (terms["second"] < 0)
     width = np.where(terms["second"] < 0, columns.n_levels[terms["first"]], 0)
     width = np.where(terms["form"] == Form.FAMILY, np.arange(len(terms)), width)
@@ -114,12 +114,12 @@ def expand(columns: Columns, terms: Terms) -> Iterator[tuple[Indices, Singles]]:
     for kind in np.unique(kinds):
         alike = np.flatnonzero(kinds == kind)
         for start in range(0, len(alike), length):
-            batch = alike[start : start + length]
-            yield batch, _features(columns, terms[batch], Form(terms["form"][batch[0]]))
+            yield alike[start : start + length]
 
 
-def _features(columns: Columns, terms: Terms, form: Form) -> Singles:
-    first, second = terms["first"], terms["second"]
+def features_of(columns: Columns, terms: Terms) -> Singles:
+    """`[term, feature, row]` for one batch."""
+    first, second, form = terms["first"], terms["second"], Form(terms["form"][0])
     match form:
         case Form.PRODUCT:
             return columns.lines(first)[:, None] * columns.lines(second)[:, None]
@@ -195,8 +195,9 @@ def polynomials(columns: Columns, chosen: Indices, degree: int) -> Singles:
 
 def _family(columns: Columns, members: Indices) -> Singles:
     """All the members' lines and levels, or their principal components if they are many."""
-    batches = expand(columns, make_terms(Form.LINE, members))
-    features = np.concatenate([block.reshape(-1, columns.n_rows) for _, block in batches])
+    lines = make_terms(Form.LINE, members)
+    blocks = (features_of(columns, lines[batch]) for batch in batches_of(columns, lines))
+    features = np.concatenate([block.reshape(-1, columns.n_rows) for block in blocks])
     if len(features) > MOST_FAMILY_FEATURES:
         centred = features - features.mean(axis=1, keepdims=True)
         _, lengths, directions = np.linalg.svd(centred, full_matrices=False)

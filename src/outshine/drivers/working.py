@@ -8,9 +8,10 @@ from typing import TypeAlias
 import numpy as np
 
 from outshine.core.arrays import Floats, Indices
+from outshine.core.parallel import map_threads
 from outshine.drivers.columns import Columns, Singles
 from outshine.drivers.groups import Intercepts, Rows
-from outshine.drivers.terms import Terms, expand
+from outshine.drivers.terms import Terms, batches_of, features_of
 
 SMALLEST_SHARE = 1e-3  # a term's directions with less of its variance are left out
 # Features have a variance near 1. A term with less than this left is part of the nuisance.
@@ -129,24 +130,28 @@ class Design:
         return np.add.reduceat(values, self.starts, axis=axis)
 
 
-def principal_features(
-    columns: Columns, terms: Terms, working: Working, *, whitened: bool = True
-) -> Iterator[Batch]:
-    """Yield the terms' features, turned to their principal directions.
+def principal_features(columns: Columns, terms: Terms, working: Working) -> Iterator[Batch]:
+    """Yield the terms' whitened features, turned to their principal directions.
 
-    Whitened, a term's features are orthogonal, and their sums of squares form a vector of length 1.
+    A term's features are orthogonal, and their sums of squares form a vector of length 1.
     """
-    smallest = SMALLEST_VARIANCE * np.sum(working.scale**2)
-    for batch, plain in expand(columns, terms):
-        white = working.whiten(plain)
-        squares, directions = _principal_axes(white)
-        length = np.linalg.norm(squares, axis=1, keepdims=True)
-        length[length < smallest] = np.inf
-        squares /= length
-        squares[squares < SMALLEST_SHARE] = 0
-        rotation = directions.transpose(0, 2, 1) * ((squares > 0) / np.sqrt(length))[:, :, None]
-        features = white if whitened else plain
-        yield batch, rotation * features if squares.shape[1] == 1 else rotation @ features, squares
+    for batch in batches_of(columns, terms):
+        yield batch, *_principal_features(columns, terms[batch], working, whitened=True)
+
+
+def _principal_features(
+    columns: Columns, alike: Terms, working: Working, whitened: bool
+) -> tuple[Singles, Singles]:
+    plain = features_of(columns, alike)
+    white = working.whiten(plain)
+    squares, directions = _principal_axes(white)
+    length = np.sqrt(np.square(squares).sum(axis=1, keepdims=True))
+    length[length < SMALLEST_VARIANCE * (working.scale @ working.scale)] = np.inf
+    squares /= length
+    squares[squares < SMALLEST_SHARE] = 0
+    rotation = directions.transpose(0, 2, 1) * ((squares > 0) / np.sqrt(length))[:, :, None]
+    features = white if whitened else plain
+    return rotation * features if squares.shape[1] == 1 else rotation @ features, squares
 
 
 def _principal_axes(features: Singles) -> tuple[Singles, Singles]:
@@ -160,15 +165,22 @@ def _principal_axes(features: Singles) -> tuple[Singles, Singles]:
 
 
 def make_design(
-    columns: Columns, terms: Terms, working: Working, *, whitened: bool = True, dtype: type = float
+    columns: Columns,
+    terms: Terms,
+    working: Working,
+    *,
+    whitened: bool = True,
+    dtype: type = float,
+    n_jobs: int | None = 1,
 ) -> Design:
-    positions, sizes = [np.empty(0, np.intp)], [np.empty(0, np.intp)]
-    blocks = [np.empty((0, columns.n_rows), np.float32)]
-    for batch, features, squares in principal_features(columns, terms, working, whitened=whitened):
+    def build(batch: Indices) -> tuple[Indices, Indices, Singles]:
+        features, squares = _principal_features(columns, terms[batch], working, whitened)
         size = np.count_nonzero(squares, axis=1)
-        positions.append(batch[size > 0])
-        sizes.append(size[size > 0])
-        blocks.append(features[squares > 0])
+        return batch[size > 0], size[size > 0], features[squares > 0]
+
+    none = np.empty(0, np.intp), np.empty(0, np.intp), np.empty((0, columns.n_rows), np.float32)
+    built = map_threads(build, list(batches_of(columns, terms)), n_jobs)
+    positions, sizes, blocks = zip(none, *built, strict=True)
     kept = np.concatenate(positions)
     return Design(terms[kept], kept, np.concatenate(sizes), np.concatenate(blocks, dtype=dtype))
 

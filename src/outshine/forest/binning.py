@@ -107,11 +107,15 @@ def bin_table(
 
 
 def _sorted_sample(values: Floats, rows: Indices | None) -> Floats:
-    """A sample also gets each column's extremes, so that the rarest bit keeps a bin of its own."""
-    if rows is not None:
-        extremes = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
-        values = np.column_stack([values.take(rows, axis=1), *extremes])
-    return np.sort(values, axis=1)
+    """If a sample ends in a pile, it gets the true extreme, so the rarest bit keeps its own bin."""
+    if rows is None:
+        return np.sort(values, axis=1)
+    sample = np.sort(values.take(rows, axis=1), axis=1)
+    for ordered, column in zip(sample, values, strict=True):
+        if not (ordered[0] < ordered[1] and ordered[-2] < ordered[-1]):  # or has gaps
+            ordered[0], ordered[-1] = np.fmin.reduce(column), np.fmax.reduce(column)
+            ordered.sort()
+    return sample
 
 
 def _pool_levels(levels: Floats) -> Codes:

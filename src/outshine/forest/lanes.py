@@ -65,7 +65,7 @@ def prefetch(_: Any, array: Any, place: Any) -> Any:
         whole = ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
-        builder.call(function, [address, whole(0), whole(2), whole(1)])  # to read, soon, as data
+        builder.call(function, [address, whole(0), whole(3), whole(1)])  # to read, soon, as data
 
     return types.void(array, types.intp), emit
 

@@ -59,7 +59,7 @@ class Survey:
             np.argsort(sample.n_bins[self._order].astype(np.uint8), kind="stable")
         ]
         columns = np.full((-(-len(by_bins) // LANES), LANES), NO_COLUMN)
-        columns.flat[: len(by_bins)] = by_bins
+        columns.ravel()[: len(by_bins)] = by_bins
         self._bundles = self._bundled(columns[rng.permutation(len(columns))])
 
     @property

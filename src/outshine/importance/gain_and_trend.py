@@ -25,7 +25,7 @@ from outshine.importance.rounds import (
 from outshine.nulls.terms import count_terms
 from outshine.nulls.views import TERMS_IN_SERIES, views_of
 
-IMPORTANCE_TREES, IMPORTANCE_ROWS = 100, 50_000
+IMPORTANCE_TREES = 100
 # A round of a tall table takes as many rows as make this many cells. Its trees may take fewer.
 ROUND_CELLS = 50_000_000
 
@@ -112,9 +112,9 @@ class GainAndTrendSource:
         """For each column, from an ordinary forest: the test's trees do not split to predict."""
         view = self.main.view
         sample, owners = view.sample, view.owners
-        if len(sample.y) > IMPORTANCE_ROWS:
-            rng = np.random.default_rng(seed)
-            sample = take_rows(sample, thin_rows(len(sample.y), None, IMPORTANCE_ROWS, rng))
+        if len(sample.y) > presets.MAX_ROWS_PER_TREE:
+            rows = thin_rows(len(sample.y), None, presets.MAX_ROWS_PER_TREE, as_generator(seed))
+            sample = take_rows(sample, rows)
         settings = presets.reporting_settings(sample)
         batches = grow_forest(sample, settings, IMPORTANCE_TREES, seed, n_jobs)
         shares = gain_importance(batches, len(owners))

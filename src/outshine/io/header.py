@@ -35,12 +35,12 @@ def find_header(sample: Sequence[Row]) -> int:
         is_comment = cells[0].startswith(("# ", "##"))
         return not is_comment and not unnamed(cells, used[1:])  # an index column has no name
 
-    likely = [
+    likely = (
         i for i, cells in enumerate(rows) if complete(cells) or 2 * unnamed(cells, used) < len(used)
-    ]
-    first = next(iter(likely), 0)
+    )
+    first = next(likely, 0)
     if not complete(rows[first]) and any(map(is_number, rows[-1])):
-        for i in likely[1:]:
+        for i in likely:
             if complete(rows[i]):
                 wordy = not any(is_number(c) or c in MISSING for c in rows[i] if c)
                 return i if wordy else first

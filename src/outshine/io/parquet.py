@@ -144,6 +144,7 @@ def read_parquet(store: ParquetStore, reader: CellReader, rows: Indices | None) 
     table = table.take(rows, plain)
     if table.n_rows * table.n_columns <= IN_MEMORY_CELLS:
         table = table.in_memory()
+        pa.default_memory_pool().release_unused()
     if others := np.flatnonzero(~plain).tolist():
         frame = _to_pandas(store.load(others)).iloc[slice(None) if rows is None else rows]
         table = table.join(frame_table(frame, [names[j] for j in others], reader))

@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from outshine.core.arrays import Floats, Indices, Mask
+from outshine.core.arrays import Floats, Indices
 from outshine.data.encoding import MAX_LEVELS
 from outshine.data.problem import Problem
 from outshine.data.target import Classes, Quantity
 from outshine.forest.forest import target_scale
+from outshine.models.jackknife import scores_without
 from outshine.models.linear import LinearFits
 from outshine.models.metrics import METRICS, R2, Forecast, Metric
 from outshine.models.trees import GrownForest
@@ -95,9 +96,8 @@ class _Judge:
         )
         return cls(METRICS[target.default_metric], Forecast.of(problem, target.values), blocks)
 
-    def score(self, outputs: Floats, rows: Mask | None = None) -> float:
-        forecast = replace(self.truth, predicted=outputs[:, 0], lifts=outputs)
-        return self.metric.score(forecast if rows is None else forecast.take(rows))
+    def score(self, outputs: Floats) -> float:
+        return self.metric.score(self._forecast(outputs))
 
     def prefers(self, challenger: Floats, holder: Floats, handicap: float = 0.0) -> bool:
         """Whether the challenger beats chance, and leads by a wide or a significant margin."""
@@ -112,8 +112,10 @@ class _Judge:
 
     def _jackknifed(self, outputs: Floats) -> Floats:
         """The score without each block."""
-        parts = (self.blocks != block for block in np.unique(self.blocks))
-        return np.array([self.score(outputs, rows) for rows in parts if rows.any()])
+        return scores_without(self.metric, self._forecast(outputs), self.blocks)
+
+    def _forecast(self, outputs: Floats) -> Forecast:
+        return replace(self.truth, predicted=outputs[:, 0], lifts=outputs)
 
 
 def _is_significant(value: float, jackknifed: Floats) -> bool:

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from outshine.core.arrays import Floats, Indices
 from outshine.data.problem import Problem
+from outshine.models.jackknife import scores_without
 from outshine.models.metrics import C_INDEX, R2, ROC_AUC, Forecast, Metric, r_squared
 from outshine.results.study import PairedDifference
 
@@ -99,11 +100,11 @@ class Scorecard:
         blocks = [np.concatenate(self.blocks)] if self.pooled else self.blocks
         without = np.tile(self._scores(parts), (self._n_blocks, 1))
         for k, (part, block_of) in enumerate(zip(parts, blocks, strict=True)):
-            for block in np.unique(block_of):
-                rest = block_of != block
-                score = self.metric.score(part.take(rest)) if rest.any() else np.nan
-                without[block, k] = score
-        return np.array([_mean(scores) for scores in without])
+            without[np.unique(block_of), k] = scores_without(self.metric, part, block_of)
+        is_defined = np.isfinite(without)
+        counts = is_defined.sum(axis=1, keepdims=True)
+        means = np.sum(without / np.maximum(counts, 1), axis=1, where=is_defined)
+        return np.where(counts[:, 0] > 0, means, np.nan)
 
     def estimate(self, forecasts: Sequence[Forecast]) -> Estimate:
         """The score, and an interval for what the final model would score on new rows."""
@@ -139,8 +140,7 @@ class Scorecard:
             return np.where(np.isfinite(scores), others, np.nan)
         whole = Forecast.join(forecasts)
         fold_of = np.repeat(np.arange(len(forecasts)), [len(each.truth) for each in forecasts])
-        without = [self.metric.score(whole.take(fold_of != k)) for k in range(len(forecasts))]
-        return np.array(without)
+        return scores_without(self.metric, whole, fold_of)
 
     @property
     def _quantile(self) -> float:
@@ -204,8 +204,8 @@ def _blocks(units: Indices, limit: int) -> Indices:
     return (place * 5 // n_units * stride + place % stride)[unit_of]
 
 
-def jackknife_error(scores_without: Floats) -> float:
-    defined = scores_without[np.isfinite(scores_without)]
+def jackknife_error(left_out: Floats) -> float:
+    defined = left_out[np.isfinite(left_out)]
     return _error_of_mean(defined) * max(0, len(defined) - 1)
 
 

@@ -114,7 +114,10 @@ class ListSearch:
         model = choose_model(self.model, problem, self.seed)
         search = replace(self, problem=problem, model=model)
         if search._is_linear:
-            search = replace(search, penalty=list_penalty(problem, self.seed))
+            if problem.table.n_rows * problem.table.n_columns <= MAX_CELLS:
+                # Every fold and length reads values, and from a file each reading decodes them.
+                problem = replace(problem, table=problem.table.in_memory(n_jobs))
+            search = replace(search, problem=problem, penalty=list_penalty(problem, self.seed))
         pool = _distinct(self._head, np.flatnonzero(~uniform_columns(problem.table)))
         order, size, curve = search._explore(pool if len(pool) else np.arange(1), folds, n_jobs)
         return order, int(np.clip(size, curve.sizes[0], len(order))), curve

@@ -20,9 +20,10 @@ class Logistic:
     """`indicators` has one column for two classes, or one for each of several."""
 
     def __init__(self, indicators: Mask | Floats, weights: Floats) -> None:
-        self._indicators, self._weights = indicators.astype(np.float64), weights
+        self._indicators, self._weights = np.asfortranarray(indicators, np.float64), weights
 
     def __call__(self, scores: Floats) -> tuple[float, Floats]:
+        scores = np.asfortranarray(scores)  # sums along short rows are several times slower
         if scores.shape[1] == 1:
             total = np.logaddexp(0, scores)
         else:

@@ -69,10 +69,13 @@ def _deal(problem: Problem, n_parts: int, rng: np.random.Generator) -> Indices:
     if sizes.max() == 1:
         part[order] = np.arange(len(sizes)) % n_parts
         return part[units]
-    load = np.zeros((stratum.max() + 1, n_parts))
-    for unit in order:
-        part[unit] = np.lexsort((load.sum(axis=0), load[stratum[unit]]))[0]
-        load[stratum[unit], part[unit]] += sizes[unit]
+    # In plain lists, which for one unit at a time are several times faster than arrays.
+    loads, totals, chosen = [[0] * n_parts for _ in range(stratum.max() + 1)], [0] * n_parts, []
+    for kind, size in zip(stratum[order].tolist(), sizes[order].tolist(), strict=True):
+        chosen.append(lightest := min(zip(loads[kind], totals, range(n_parts), strict=True))[2])
+        loads[kind][lightest] += size
+        totals[lightest] += size
+    part[order] = chosen
     return part[units]
 
 

@@ -67,8 +67,10 @@ def describe_effects(
     if n_leads:
         leads, is_timed = part.take(columns=np.arange(n_leads)), part.dependence.time is not None
         leads = _beyond_time(leads) if is_timed else leads
-        effects += _effects(_sampled(leads, limit, seed), 0, straight_covariates=is_timed)
-    others, sample = range(n_leads, n_described), _sampled(part, limit, seed)
+        effects += _effects(_sampled(leads, limit, seed, n_jobs), 0, straight_covariates=is_timed)
+    if n_leads == len(names):
+        return tuple(effects)
+    others, sample = range(n_leads, n_described), _sampled(part, limit, seed, n_jobs)
     if count_informative(sample) < MIN_ROWS_PER_COLUMN * n_described:
         for j in others:
             effects += _effects(sample.take(columns=np.r_[:n_leads, j]), n_leads)
@@ -98,7 +100,7 @@ def _beyond_time(problem: Problem) -> Problem:
     return replace(problem, covariates=Table.of(basis, columns))
 
 
-def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
+def _sampled(problem: Problem, limit: int, seed: int, n_jobs: int | None) -> Problem:
     """About `limit` rows, weighted to stand for all. A rare class or event keeps its few."""
     n_rows, strata = problem.table.n_rows, problem.target.strata
     weights = np.ones(n_rows) if problem.weights is None else problem.weights
@@ -109,7 +111,7 @@ def _sampled(problem: Problem, limit: int, seed: int) -> Problem:
     chance = np.broadcast_to(chances if strata is None else chances[strata], n_rows)
     weighted = replace(problem, weights=weights / chance)
     sample = weighted.take(as_generator(seed).random(n_rows) < chance)
-    return replace(sample, table=sample.table.in_memory())
+    return replace(sample, table=sample.table.in_memory(n_jobs))
 
 
 def _effects(problem: Problem, first: int, *, straight_covariates: bool = False) -> list[Effect]:
