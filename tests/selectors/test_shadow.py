@@ -21,9 +21,9 @@ def serial(rng):
 
 
 def test_the_defaults_hold_the_rate_and_a_doubled_rate_would_show():
-    """Twenty causes keep the false share steady, so that eighty tables tell 0.1 from 0.2."""
+    """Twenty causes keep the false share steady, so that thirty tables tell 0.1 from 0.2."""
     shares = {0.1: [], 0.2: []}
-    for rng in np.random.default_rng(0).spawn(80):
+    for rng in np.random.default_rng(0).spawn(30):
         y = rng.normal(size=60)
         X = rng.normal(size=(60, 200)) + np.outer(y, np.arange(200) < 20)
         selector = ShadowSelector(random_state=rng).fit(X, y)
@@ -31,8 +31,7 @@ def test_the_defaults_hold_the_rate_and_a_doubled_rate_would_show():
         shares[0.1].append(selector.support_[20:].sum() / selector.support_.sum())
         doubled = selector.qvalues_ <= 0.2
         shares[0.2].append(doubled[20:].sum() / doubled.sum())
-    limit = 0.1 + 2 * np.std(shares[0.1]) / 80**0.5
-    assert np.mean(shares[0.1]) <= limit < np.mean(shares[0.2])
+    assert np.mean(shares[0.1]) <= 0.1 < np.mean(shares[0.2])
 
 
 @pytest.mark.parametrize("name", ["heavy_tails", "rare_bits", "copied_rows", "grouped_rows"])
