@@ -9,7 +9,11 @@ def scrambled(rows: Indices) -> Indices:
     """Places in `rows`, in an order as good as random. Any two row numbers keep their order."""
     bits = (rows.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)  # SplitMix64
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    return np.argsort((bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB))
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    # With the place in the low half, a plain sort does, which is several times faster.
+    low_half = np.uint64(2**32 - 1)
+    keys = bits & ~low_half | np.arange(len(rows), dtype=np.uint64)
+    return (np.sort(keys) & low_half).astype(np.intp)
 
 
 def turns(codes: Indices) -> Indices:

@@ -46,9 +46,11 @@ def background_shapes(columns: Columns) -> Singles:
     variances, directions = _leading(ranks @ ranks.T, N_LANDMARKS)
     straight = directions.T @ ranks
 
-    kernel = np.exp(
-        (2 * products - lengths[landmarks, None] - lengths) / (2 * lengths.mean() + TINY)
-    )
+    kernel = products  # in place, as on a long table it is among the search's largest arrays
+    kernel *= 2
+    kernel -= lengths[landmarks, None]
+    kernel -= lengths
+    np.exp(kernel / (2 * lengths.mean() + TINY), out=kernel)
     kernel -= kernel.mean(axis=1, keepdims=True)
     kernel -= kernel.mean(axis=0)
     among = kernel[:, landmarks]
@@ -74,11 +76,11 @@ def with_background(
     white = working.whiten(shapes).astype(float)
     spectrum, directions = np.linalg.eigh(white @ white.T)
     kept = spectrum > NEGLIGIBLE / STRENGTHS[-1]
-    basis, spectrum = (directions[:, kept] / np.sqrt(spectrum[kept])).T @ white, spectrum[kept]
+    rotation, spectrum = (directions[:, kept] / np.sqrt(spectrum[kept])).T, spectrum[kept]
 
     n_outputs, n_features = len(working.response), len(design.features)
     rows = np.vstack([working.whiten(design.features), working.response])
-    gram, along = rows @ rows.T, rows @ basis.T
+    gram, along = rows @ rows.T, rows @ white.T @ rotation.T
     total = np.trace(gram[n_features:, n_features:])
     lengths = np.sqrt(design.by_term(np.diag(gram)[:n_features] ** 2)) + 1e-12
     precisions = np.repeat(lengths / variances, design.sizes)
@@ -100,4 +102,4 @@ def with_background(
         return working
     spreads = options[np.flatnonzero(gains >= NEARLY * gains.max())[-1]]
     felt = spreads > NEGLIGIBLE
-    return replace(working, background=(basis[felt], 1 - 1 / np.sqrt(1 + spreads[felt])))
+    return replace(working, background=(rotation[felt] @ white, 1 - (1 + spreads[felt]) ** -0.5))

@@ -33,25 +33,26 @@ def nominate_steps(
 ) -> Terms:
     """The best cut of each vacancy's likeliest columns, weighted for the cuts it stands for."""
     places = top(evidence.T, STEP_COLUMNS)
-    chosen, of_step = np.unique(graded[places.ravel()], return_inverse=True)
-    order = np.argsort(columns.ranks[chosen], axis=1, kind="stable")
-    ranks = np.take_along_axis(columns.ranks[chosen], order, axis=1)
-    below = np.cumsum(weights[order], axis=1)[:, :-1]
-    variances = np.maximum(below * (1 - below / weights.sum()), 1e-12)[of_step]
-    is_cut = ranks[:, 1:] > ranks[:, :-1]
-    is_cut[:, : FEWEST_BEYOND_STEP - 1] = is_cut[:, 1 - FEWEST_BEYOND_STEP :] = False
-    has_cut = is_cut.sum(axis=1)[of_step] > 0
-    if not has_cut.any():
-        return make_terms(Form.STEP, [])
-    vacancy, of_step = np.repeat(np.arange(len(places)), places.shape[1])[has_cut], of_step[has_cut]
-    squares = np.sum(np.cumsum(scores[:, vacancy[:, None], order[of_step]], axis=2) ** 2, axis=0)
-    fits = np.where(is_cut[of_step], squares[:, :-1] / variances[has_cut] / 2, -np.inf)
-    # Beforehand a cut is as likely at any rank, so the one beside a pile of equal values is likely.
-    chances = np.diff(ranks, axis=1) * is_cut
-    chances = chances[of_step] / chances[of_step].sum(axis=1, keepdims=True)
-    weight = np.log(np.sum(chances * np.exp(fits - fits.max(axis=1)[:, None]), axis=1))
-    steps = make_terms(Form.STEP, chosen[of_step], -1, ranks[of_step, fits.argmax(axis=1)], weight)
-    return steps[np.argsort(weight, kind="stable")]  # of two copies, the more modest is kept
+    vacancies, found = np.indices(places.shape)[0], [make_terms(Form.STEP, [])]
+    for place in np.unique(places):
+        ranks = columns.ranks[graded[place]]
+        order = np.argsort(ranks, kind="stable")
+        ranks = ranks[order]
+        cuts = np.flatnonzero(ranks[1:] > ranks[:-1])
+        cuts = cuts[(cuts >= FEWEST_BEYOND_STEP - 1) & (cuts < len(ranks) - FEWEST_BEYOND_STEP)]
+        if not len(cuts):
+            continue
+        below = np.cumsum(weights[order])[cuts]
+        variances = np.maximum(below * (1 - below / weights.sum()), 1e-12)
+        sums = np.cumsum(scores[:, vacancies[places == place]].take(order, axis=2), axis=2)
+        fits = np.sum(sums.take(cuts, axis=2) ** 2, axis=0) / variances / 2
+        # Beforehand a cut is as likely at any rank, so the one beside a pile of equals is likely.
+        chances = ranks[cuts + 1] - ranks[cuts]
+        weight = np.log(np.exp(fits - fits.max(axis=1, keepdims=True)) @ (chances / chances.sum()))
+        best = ranks[cuts[fits.argmax(axis=1)]]
+        found.append(make_terms(Form.STEP, np.full(len(best), graded[place]), -1, best, weight))
+    steps = np.concatenate(found)
+    return steps[np.argsort(steps["weight"], kind="stable")]  # of two copies, the modest is kept
 
 
 def nominate_pairs(

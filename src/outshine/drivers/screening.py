@@ -153,12 +153,12 @@ def screen(
 
     scores = working.scores(vacancies.partial_residuals())
     graded = np.flatnonzero((columns.n_values > 3) & (columns.n_levels == 0))
-    scans = [
-        partial(nominate_steps, columns, graded, by_column[graded], scores, working.scale**2),
-        partial(make_terms, Form.WIGGLE, graded[top(by_column[graded].T, 2).ravel()]),
-        partial(nominate_pairs, columns, model, by_column, scores, working.scale**2),
-    ]
-    nominees = np.concatenate([model, *map_threads(lambda scan: scan(), scans, n_jobs)])
+    nominees = np.concatenate([
+        model,
+        nominate_steps(columns, graded, by_column[graded], scores, working.scale**2),
+        make_terms(Form.WIGGLE, graded[top(by_column[graded].T, 2).ravel()]),
+        nominate_pairs(columns, model, by_column, scores, working.scale**2),
+    ])  # fmt: skip
     nominees = nominees[distinct(nominees)]
     scored += score(Features(columns, nominees, working))
     terms = np.concatenate([mains.terms, nominees])

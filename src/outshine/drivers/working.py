@@ -53,14 +53,18 @@ class Working:
 
     def whiten(self, values: Rows) -> Rows:
         """Weight the rows, decorrelate them, and take out what the nuisance explains."""
-        scale, shapes, removed = self._whitening[values.dtype.type]
+        scale, shapes, shares = self._whitening[values.dtype.type]
         flat = self._decorrelate(values * scale).reshape(-1, len(scale))
-        flat -= np.dot(np.dot(flat, shapes.T), removed)  # `@` holds the GIL if its result is small
+        # Not `@`, which holds the GIL if its result is small.
+        flat -= np.dot(np.dot(flat, shapes.T) * shares, shapes)
         return flat.reshape(values.shape)
 
     def scores(self, residuals: Floats) -> Floats:
         """Return what has the same products with features as `residuals` has with them whitened."""
-        return self._decorrelate(self._damp(residuals)) * self.scale
+        if self.background is not None:
+            basis, shrinkage = self.background
+            residuals = residuals - (residuals @ basis.T * shrinkage) @ basis
+        return self._decorrelate(residuals) * self.scale
 
     def with_nuisance(self, signal: Floats) -> Floats:
         """Add the nuisance's best fit to what `signal` leaves."""
@@ -77,20 +81,15 @@ class Working:
     def leverages(self) -> Floats:
         return np.sum(self._nuisance_bases[0] ** 2, axis=0)
 
-    def _damp(self, values: Floats) -> Floats:
-        if self.background is None:
-            return values
-        basis, shrinkage = self.background
-        return values - (values @ basis.T * shrinkage) @ basis
-
     @cached_property
     def _whitening(self) -> dict[type, tuple[Rows, ...]]:
-        """In both precisions: the scale, orthonormal shapes, and what is taken out for each."""
-        shapes = removed = self._nuisance_bases[0]
+        """In both precisions: the scale, orthonormal shapes, and the share of each to take out."""
+        shapes = self._nuisance_bases[0]
+        shares = np.ones(len(shapes))
         if self.background is not None:  # its shapes are whitened, so they hold no nuisance
-            basis, shrinkage = self.background
-            shapes, removed = (np.vstack([shapes, b]) for b in (basis, basis * shrinkage[:, None]))
-        parts = self.scale, shapes, removed
+            shapes = np.vstack([shapes, self.background[0]])
+            shares = np.append(shares, self.background[1])
+        parts = self.scale, shapes, shares
         return {
             kind: tuple(np.asarray(each, kind) for each in parts)
             for kind in (np.float32, np.float64)

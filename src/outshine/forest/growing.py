@@ -31,7 +31,7 @@ def seed_batches(
     n_rows, n_outputs = len(sample.y), max(1, sample.n_classes - 1)
     by_work = BATCH_WORK // ((n_rows + 64 * n_outputs) * max(8, settings.n_candidates))
     size = max(1, min(by_work, BATCH_VALUES // (n_rows * n_outputs)))
-    return (seeds[start : start + size] for start in range(0, n_trees, size))
+    return iter(np.array_split(seeds, -(-n_trees // size)))  # of like size, for threads to share
 
 
 def grow_trees(sample: TrainingSet, settings: Settings, seeds: NDArray[np.uint64]) -> Trees:

@@ -26,6 +26,7 @@ from outshine.forest.trees import TrainingSet
 
 # With less of its mean square left as variance, a node is pure as far as 32 bits can tell.
 PURE = 1e-6
+FINE = 2**30  # squares are integers in this part of a unit, which add faster than floats
 
 
 class PackedTarget(NamedTuple):
@@ -35,17 +36,18 @@ class PackedTarget(NamedTuple):
     """
 
     packed: Packed
-    squares: Floats
+    squares: Packed
     outputs: Rows
 
     @classmethod
     def of(cls, sample: TrainingSet) -> "PackedTarget":
         units = (sample.weights * (UNIT / sample.weights.sum())).astype(np.int64) + MIN_UNITS
         if sample.n_classes > 2:
-            return cls(units, 1.0 * units, sample.y.astype(np.uint32))
+            return cls(units, units * FINE, sample.y.astype(np.uint32))
         centred = sample.y - np.sum(units * sample.y) / units.sum()
         totals = np.rint(centred * (units / (np.abs(centred).max() or 1))).astype(np.int64)
-        return cls((totals << 32) + units, totals**2 / units, np.zeros(len(units), np.uint32))
+        squares = np.rint(totals**2 / units * FINE).astype(np.int64)
+        return cls((totals << 32) + units, squares, np.zeros(len(units), np.uint32))
 
 
 class Buffers(NamedTuple):
@@ -88,7 +90,7 @@ class Buffers(NamedTuple):
 @step
 def sum_up(target: PackedTarget, rows: Rows, buffers: Buffers) -> tuple[int, float]:
     """Return the number of outputs with rows, and the variance or Gini impurity (0 if pure)."""
-    sums, everyone, squares = buffers.sums, 0, 0.0
+    sums, everyone, squares = buffers.sums, 0, 0
     for row in rows:
         everyone += target.packed[row]
         squares += target.squares[row]
@@ -104,11 +106,11 @@ def sum_up(target: PackedTarget, rows: Rows, buffers: Buffers) -> tuple[int, flo
             buffers.offsets[output] = n_outputs * OUTPUT_SIZE
             buffers.totals[n_outputs] = (sums[output] << 32) + weight
             n_outputs += sums[output] > 0
-    impurity = squares / weight
+    impurity = mean_square = squares / FINE / weight
     for output in range(n_outputs):
         mean = total_of(buffers.totals[output]) / weight
         impurity -= mean * mean
-    return n_outputs, impurity if impurity > PURE * squares / weight else 0.0
+    return n_outputs, impurity if impurity > PURE * mean_square else 0.0
 
 
 @step
