@@ -87,3 +87,18 @@ def test_a_tree_finds_the_few_columns_that_vary():
     gains = surveyed(binned(X, X[:, 0] != X[:, 1]), Shape(8, n_levels=3, min_rows=10), 10)
     assert gains[:2].min() > 50
     assert not gains[2:].any()
+
+
+@pytest.mark.parametrize("heavy", [1.7, 1e5])
+def test_rounding_gives_nothing_to_the_column_that_sets_the_weights(heavy):
+    """Where all rows have one class, only the rounding of their packed values differs."""
+    rng = np.random.default_rng(0)
+    X = rng.random((20_000, 2)) < [0.002, 0.5]
+    sample = binned(X, X[:, 0], np.where(X[:, 1], heavy, 1))
+    assert surveyed(sample, Shape(2, n_levels=3, min_rows=10), 10)[1] < 10
+
+
+def test_many_classes_are_surveyed_on_millions_of_rows():
+    y = np.arange(1_500_000) % 3
+    gains = root_gains(binned(np.column_stack([y == 0, np.arange(len(y)) % 2]), y))
+    np.testing.assert_allclose(gains, [len(y) / 2, 0], rtol=1e-3, atol=1)

@@ -45,7 +45,11 @@ def _sources(file: Path) -> frozenset[Path]:
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, release the GIL, and cache on disk wherever that is possible."""
+    """Compile on first use, release the GIL, and cache on disk wherever that is possible.
+
+    It allocates nothing and returns no array. In return it counts no references, which would
+    double the cost of a small node, and it compiles sooner.
+    """
     # Numba would notice a change to the kernel's own file only, and not to the steps it imports.
     sources = sorted(_sources(Path(function.__code__.co_filename)))
     checksum = zlib.crc32(b"".join(map(Path.read_bytes, sources)))
@@ -59,9 +63,6 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel, compiled into its callers. It allocates nothing and returns no array.
-
-    In return it counts no references, which would double the cost of a small node.
-    """
+    """A part of a kernel, compiled into its callers."""
     compile_ = register_jitable(error_model="numpy", forceinline=True, _nrt=False)
     return cast(Function, compile_(function))

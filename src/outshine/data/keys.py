@@ -218,7 +218,7 @@ def _examine(searched: SearchedTable, j: int, rows: Indices) -> CandidateKey | N
         return 1 - differences.compress(columns != j, axis=1) ** 2 / 2
 
     starts = spread(np.flatnonzero(tied), MAX_PAIRS)
-    glimpse = spread(starts, GLIMPSE_PAIRS)
+    glimpse = spread(starts, GLIMPSE_PAIRS)  # which is enough to dismiss most columns
     by_pair = likeness(glimpse, glimpse + 1).mean(axis=1)
     hope = by_pair.mean() + STANDARD_ERRORS * by_pair.std() / np.sqrt(len(by_pair))
     if hope < DOUBTFUL_AGREEMENT and not names_key(name):

@@ -80,7 +80,7 @@ def _plateau(points: Floats) -> float | None:
     n_rows, norms = len(points), np.einsum("ij,ij->i", points, points)
     count = min(n_rows, int(np.clip(CELLS // n_rows, *QUERY_ROWS)))
     queries = np.random.default_rng(0).permutation(n_rows)[:count]
-    most, starts = MAX_REPLICATES * count, np.arange(0, n_rows, step := BLOCK_CELLS // count)
+    most, step = MAX_REPLICATES * count, BLOCK_CELLS // count
 
     def nearest(starts: Indices) -> Floats:
         """The `most` smallest distances to these runs of rows, and one more."""
@@ -94,7 +94,7 @@ def _plateau(points: Floats) -> float | None:
                 limit = near[-1]
         return near
 
-    shares = np.array_split(starts, count_threads(None))
+    shares = np.array_split(np.arange(0, n_rows, step), count_threads(None))
     near = np.sort(np.concatenate(map_threads(nearest, shares, None)))[: most + 1]
     limit = near[-1] if len(near) > most else FAR
     under = np.arange(1, len(near) + 1)

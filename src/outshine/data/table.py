@@ -150,10 +150,9 @@ class Table:
         return self.read(np.array([position]))[:, 0]
 
     def spans(self, at_least: int = 1, cells: int | None = None) -> list[slice]:
-        """Cut the columns into runs that are small enough to read at once."""
-        width = max(
-            1, min((cells or BLOCK_CELLS) // max(1, self.n_rows), -(-self.n_columns // at_least))
-        )
+        """Cut the columns into runs that are small enough to read at once, or of fewer `cells`."""
+        most = (cells or BLOCK_CELLS) // max(1, self.n_rows)
+        width = max(1, min(most, -(-self.n_columns // at_least)))
         starts = range(0, self.n_columns, width)
         return [slice(start, min(start + width, self.n_columns)) for start in starts]
 

@@ -1,10 +1,8 @@
 """Totals over the rows of each bin, for every column."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
+from outshine.core.arrays import Floats
 from outshine.core.kernel import kernel
 from outshine.core.parallel import count_threads, map_threads
 from outshine.forest.binning import MAX_BINS, Codes
@@ -13,9 +11,9 @@ CELLS_PER_CALL = 2**26  # for which Ctrl-C must wait
 CELLS_PER_THREAD = 2**22  # fewer take less time than starting one
 
 
-def sums_by_bin(codes: Codes, values: NDArray[Any], n_jobs: int | None = 1) -> NDArray[Any]:
-    """Return `[column, bin]`: the total of `values`, floats or integers, over the bin's rows."""
-    totals = np.zeros((len(codes), MAX_BINS), values.dtype)
+def sums_by_bin(codes: Codes, values: Floats, n_jobs: int | None = 1) -> Floats:
+    """Return `[column, bin]`: the total of `values` over the bin's rows."""
+    totals = np.zeros((len(codes), MAX_BINS))
     spans = column_spans(codes, min(count_threads(n_jobs), codes.size // CELLS_PER_THREAD))
     map_threads(lambda span: _add_by_bin(codes[span], values, totals[span]), spans, n_jobs)
     return totals
@@ -28,7 +26,7 @@ def column_spans(codes: Codes, at_least: int = 1) -> list[slice]:
 
 
 @kernel
-def _add_by_bin(codes: Codes, values: NDArray[Any], totals: NDArray[Any]) -> None:
+def _add_by_bin(codes: Codes, values: Floats, totals: Floats) -> None:
     # Four columns at a time, or one with a pile of equal values would wait for each sum in turn.
     whole = len(codes) // 4 * 4
     for j in range(0, whole, 4):

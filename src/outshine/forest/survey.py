@@ -49,17 +49,15 @@ class Survey:
     """Adds up, tree by tree, what the columns of a sample would gain. All rows are in each tree."""
 
     def __init__(self, sample: TrainingSet, rng: np.random.Generator) -> None:
-        self._sample, self._target, self._rng = sample, PackedTarget.of(sample), rng
+        self._sample, self._target = sample, PackedTarget.of(sample)
         self._buffers, self._tally = Buffers.for_sample(sample), np.zeros((len(sample.codes), 2))
         self._buffers.state[0] = draw_seed(rng)
         # In a random order, so that no column gains by its place, even in a tie.
         self._order = rng.permutation(len(sample.codes))
         # A bundle takes as long to score as its column with the most bins.
-        by_bins = self._order[
-            np.argsort(sample.n_bins[self._order].astype(np.uint8), kind="stable")
-        ]
+        by_bins = np.argsort(sample.n_bins[self._order].astype(np.uint8), kind="stable")
         columns = np.full((-(-len(by_bins) // LANES), LANES), NO_COLUMN)
-        columns.ravel()[: len(by_bins)] = by_bins
+        columns.ravel()[: len(by_bins)] = self._order[by_bins]
         self._bundles = self._bundled(columns[rng.permutation(len(columns))])
 
     @property
@@ -150,14 +148,13 @@ def _add_trees(
                 sum_gains(n_outputs, n_bins, buffers)
                 for lane in range(LANES):
                     if columns[lane] != NO_COLUMN:
-                        statistic, entry = (
-                            buffers.gains[lane] * to_chi_squared,
-                            tally[columns[lane]],
-                        )
+                        entry = tally[columns[lane]]
+                        statistic = buffers.gains[lane] * to_chi_squared
                         entry[0] += 1
                         entry[1] += (statistic * statistic) * (statistic * statistic)
                 if not splits or (winner != NO_COLUMN and n_rivals >= shape.n_rivals):
                     continue
+                # An odd stride reaches every lane, and no lane gains by its neighbours.
                 first_lane, stride = draw_below(state, LANES), 1 + 2 * draw_below(state, LANES)
                 for k in range(LANES):
                     lane = (first_lane + k * stride) % LANES

@@ -110,7 +110,10 @@ def sum_up(target: PackedTarget, rows: Rows, buffers: Buffers) -> tuple[int, flo
     for output in range(n_outputs):
         mean = total_of(buffers.totals[output]) / weight
         impurity -= mean * mean
-    return n_outputs, impurity if impurity > PURE * mean_square else 0.0
+    # A packed target's rounding follows the weights, and below this could add up to a chi-squared.
+    rounding = len(rows) * (len(rows) / weight) * (len(rows) / weight) if len(sums) == 1 else 0.0
+    least = max(PURE * mean_square, rounding)
+    return n_outputs, impurity if impurity > least else 0.0
 
 
 @step

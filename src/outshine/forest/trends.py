@@ -51,7 +51,7 @@ class Trends:
         self._weighted_y = weights * y / (np.sqrt(np.sum(weights * y**2)) or 1)
         # One over a correlation's variance under shuffles.
         self._n_rows = 1 / (np.sum(self._weighted_y**2) or np.inf)
-        self._alone = _Fit([], [], {})
+        self._alone = _Fit([], [], {})  # `_fit` looks here for what it knows already
         self._alone = self._fit([self._terms])
 
     def beside(self, shadows: Codes) -> Floats:
@@ -68,21 +68,17 @@ class Trends:
 
     def _strengths(self, of_shadows: Terms) -> Floats:
         fit = self._fit([self._terms, of_shadows])
-        own, unexplained = fit.correlations[TARGET].astype(np.float64).reshape(-1, 2), 1.0
+        own, unexplained = fit.correlations[TARGET].astype(np.float64), 1.0
         if fit.terms:
-            overlaps = np.array([fit.correlations[term] for term in fit.terms]).reshape(
-                -1, *own.shape
-            )
-            sizes = np.abs(overlaps)
+            overlaps = np.array([fit.correlations[term] for term in fit.terms])
+            with_slopes, with_bends = np.abs(overlaps[:, ::2]), np.abs(overlaps[:, 1::2])
             # Adjusting for what all columns share, as genes share an array's brightness, would
             # hand its trend to every one of them.
-            slopes = fit.slopes * ~_are_widespread(sizes[:, :, 0], np.array(fit.terms) // 2)
-            is_apart = np.maximum(sizes[:, :, 0], sizes[:, :, 1]) < TWIN_CORRELATION
-            own -= (slopes @ (overlaps * is_apart[:, :, None]).reshape(len(slopes), -1)).reshape(
-                -1, 2
-            )
+            slopes = fit.slopes * ~_are_widespread(with_slopes, np.array(fit.terms) // 2)
+            is_apart = np.maximum(with_slopes, with_bends) < TWIN_CORRELATION
+            own -= slopes @ (overlaps * np.repeat(is_apart, 2, axis=1))
             unexplained = np.maximum(1 - slopes**2 @ is_apart, 1e-3)
-        slope, bend = self._n_rows * own.T**2 / unexplained
+        slope, bend = self._n_rows * own.reshape(-1, 2).T ** 2 / unexplained
         return np.sqrt(np.maximum(slope, bend - BEND_HANDICAP))
 
     def _fit(self, halves: list[Terms]) -> _Fit:
