@@ -1,6 +1,6 @@
 """The share of a warm default job, on one thread, that holds Python's global lock.
 
-pip install py-spy
+pip install -r benchmarks/requirements.txt
 python benchmarks/gil.py DATA
 """
 
