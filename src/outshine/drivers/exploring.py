@@ -25,7 +25,7 @@ class Effort:
 
     Each round offers `n_lines` lines and `n_features` other features anew, or twice as many
     where effects are diffuse. `steps` is for each chain and term in the model. Where the
-    posterior is rugged, `n_searches` independent searches share the chains.
+    posterior is rugged, `n_searches` independent searches get one longer chain each.
     """
 
     most_rows: int
@@ -37,7 +37,8 @@ class Effort:
     n_searches: int
 
 
-FULL, IN_FOLD = Effort(20_000, 5, 500, 400, 4, 750, 4), Effort(2500, 1, 200, 250, 2, 150, 0)
+FULL, IN_FOLD = Effort(20_000, 5, 500, 400, 4, 750, 6), Effort(2500, 1, 200, 250, 2, 150, 0)
+LONGER = 2
 PILOT_STEPS, SPARE_TERMS, PILOTS_AFRESH = 150, 8, 3
 # A term with the first chance is offered again, and one with the second is part of the refit.
 KEPT_CHANCE, FITTED_CHANCE = 0.005, 0.15
@@ -101,6 +102,7 @@ class Explorer:
             none = np.empty(0, np.intp)
             return Draws(none, np.empty((1, 0), bool), none.reshape(0, 2), np.empty(0))
         stages = [stage := self._settle(stage)]
+        each, steps = self.effort.n_chains, self.effort.steps
         if self.effort.n_searches and (stage.is_rugged or not stage.has_settled):
             mains = replace(stage.mains, reused=True)
             start = self._pose(stage.expansion, NO_MODEL, mains) or stage
@@ -108,13 +110,13 @@ class Explorer:
             # Diffuse effects widen the offer, so that one pilot finds enough.
             n_pilots = 1 if stage.is_rugged else PILOTS_AFRESH
             stages = map_threads(partial(self._search, start, n_pilots), seeds, self.n_jobs)
+            each, steps = 1, LONGER * steps
 
         def run(task: tuple[_Stage, int]) -> Chain:
             stage, seed = task
-            n_steps = self.effort.steps * stage.size
+            n_steps = steps * stage.size
             return stage.sampler.run(HEATS, n_steps // 2, n_steps, seed)
 
-        each = self.effort.n_chains // len(stages)
         seeds = draw_seeds(rng, each * len(stages))
         tasks = [(stages[k // each], seed) for k, seed in enumerate(seeds)]
         chains = map_threads(run, tasks, self.n_jobs)
