@@ -38,7 +38,9 @@ class Effort:
 
 
 FULL, IN_FOLD = Effort(20_000, 5, 500, 400, 4, 750, 6), Effort(2500, 1, 200, 250, 2, 150, 0)
-LONGER = 2
+# A search's own chain is up to twice as long, to reach this many steps. With that and six searches
+# for four, two seeds' leads for logS overlap by 0.75 and not 0.69, over nine orders of its rows.
+RUGGED_STEPS = 30_000
 PILOT_STEPS, SPARE_TERMS, PILOTS_AFRESH = 150, 8, 3
 # A term with the first chance is offered again, and one with the second is part of the refit.
 KEPT_CHANCE, FITTED_CHANCE = 0.005, 0.15
@@ -102,7 +104,7 @@ class Explorer:
             none = np.empty(0, np.intp)
             return Draws(none, np.empty((1, 0), bool), none.reshape(0, 2), np.empty(0))
         stages = [stage := self._settle(stage)]
-        each, steps = self.effort.n_chains, self.effort.steps
+        each, wanted = self.effort.n_chains, 0
         if self.effort.n_searches and (stage.is_rugged or not stage.has_settled):
             mains = replace(stage.mains, reused=True)
             start = self._pose(stage.expansion, NO_MODEL, mains) or stage
@@ -110,11 +112,12 @@ class Explorer:
             # Diffuse effects widen the offer, so that one pilot finds enough.
             n_pilots = 1 if stage.is_rugged else PILOTS_AFRESH
             stages = map_threads(partial(self._search, start, n_pilots), seeds, self.n_jobs)
-            each, steps = 1, LONGER * steps
+            each, wanted = 1, RUGGED_STEPS
 
         def run(task: tuple[_Stage, int]) -> Chain:
             stage, seed = task
-            n_steps = steps * stage.size
+            usual = self.effort.steps * stage.size
+            n_steps = max(usual, min(2 * usual, wanted))
             return stage.sampler.run(HEATS, n_steps // 2, n_steps, seed)
 
         seeds = draw_seeds(rng, each * len(stages))
