@@ -4,11 +4,9 @@ Python handles a signal only on the main thread, between bytecodes. So the job, 
 library calls and compilation, runs on another thread, while the main one waits and then writes.
 """
 
-import contextvars
 import os
 import signal
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -81,21 +79,17 @@ def leave_at_once(status: int) -> NoReturn:
 
 
 def _on_another_thread(work: Callable[[], T]) -> T:
-    from concurrent.futures import Future
+    from concurrent.futures import wait
 
-    future: Future[T] = Future()
+    from outshine.core.background import in_background
 
-    def attempt() -> None:
-        try:
-            _shield_from_ctrl_c()
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
+    def shielded() -> T:
+        _shield_from_ctrl_c()
+        return work()
 
-    thread = threading.Thread(target=contextvars.copy_context().run, args=(attempt,), daemon=True)
-    thread.start()
+    future = in_background(shielded)
     while not future.done():
-        thread.join(0.1)  # a wait without an end cannot be interrupted on every system
+        wait([future], 0.1)  # a wait without an end cannot be interrupted on every system
     return future.result()
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 from threadpoolctl import threadpool_limits
 
+from outshine.core.background import in_background
 from outshine.core.cluster import send_once
 from outshine.core.errors import InputError
 from outshine.core.progress import track
@@ -74,18 +75,7 @@ def map_threads(
 
 def start_beside(function: Callable[[], Output], n_jobs: int | None) -> Callable[[], Output]:
     """Start work on a thread of its own, if there may be several. Call the result to get it."""
-    if count_threads(n_jobs) == 1:
-        return function
-    future: Future[Output] = Future()
-
-    def attempt() -> None:
-        try:
-            future.set_result(function())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()  # a job that fails does not wait for it
-    return future.result
+    return function if count_threads(n_jobs) == 1 else in_background(function).result
 
 
 @contextmanager

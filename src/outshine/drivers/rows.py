@@ -29,13 +29,13 @@ def sample_rows(
         rows = _stretches(dependence.time, dependence.groups, count, rng)[:count]
     else:
         numbers = np.arange(table.n_rows) if table.store_rows is None else table.store_rows
-        pool = first_rows(numbers, problem.target, max(count, POOL_ROWS))
+        pool = fixed_sample(numbers, problem.target, max(count, POOL_ROWS))
         rows = _first(rng.permutation(pool), problem.target, count)
     sample = problem.take(np.sort(rows))
     return replace(sample, table=sample.table.in_memory(n_jobs))
 
 
-def first_rows(numbers: Indices, target: Target, count: int) -> Indices:
+def fixed_sample(numbers: Indices, target: Target, count: int) -> Indices:
     """A sample that is the same for every seed, so that a job can read it along with the rest.
 
     `numbers` are the rows' numbers in the job's whole table.

@@ -14,7 +14,7 @@ from outshine.core.parallel import start_beside, threads_by_default
 from outshine.data.problem import Problem, read_families, relative
 from outshine.data.table import Column, Table
 from outshine.data.target import Quantity, label_texts
-from outshine.drivers.rows import first_rows
+from outshine.drivers.rows import fixed_sample
 from outshine.prepare.checks.exclusion import Exclusion
 from outshine.prepare.checks.profile import sampled_rows
 from outshine.prepare.column_plan import ColumnPlan, plan_columns
@@ -181,7 +181,7 @@ def _rows_to_sample(table: Table, placed: PlacedTarget) -> tuple[Indices, Indice
     checked = sampled_rows(table, strata)
     if len(checked) == table.n_rows:
         return checked, checked
-    first = first_rows(placed.rows, placed.target, len(checked))
+    first = fixed_sample(placed.rows, placed.target, len(checked))
     return checked, np.union1d(checked, placed.rows[first])
 
 
