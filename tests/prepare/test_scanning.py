@@ -15,6 +15,7 @@ from outshine.data.ranks import N_KNOTS, interpolate
 from outshine.data.sampling import scrambled, turns
 from outshine.forest import binning
 from outshine.io import parquet
+from outshine.io.checksums import file_checksum
 from outshine.prepare.prepare import prepare
 from outshine.prepare.scanning import Scan
 
@@ -91,3 +92,8 @@ def test_interpolation_is_numpys(seed):
     values, found = np.r_[2 * rng.normal(size=99), knots, np.nan, np.inf, -np.inf], np.empty(166)
     interpolate(values, knots, np.tanh(knots), found)
     np.testing.assert_allclose(found, np.nan_to_num(np.interp(values, knots, np.tanh(knots))))
+
+
+def test_a_file_that_is_gone_gets_no_checksum(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        file_checksum(tmp_path / "gone.csv")()

@@ -19,7 +19,8 @@ _begun: dict[str | os.PathLike[str], Callable[[], str]] = {}
 @contextmanager
 def checksum_begun(path: str, n_jobs: int | None) -> Iterator[None]:
     """Start on a file that is read inside."""
-    _begun[path] = start_beside(partial(_of_file, path), n_jobs)
+    if os.path.isfile(path) or os.path.isdir(path):  # reading a pipe would use it up
+        _begun[path] = start_beside(partial(_of_file, path), n_jobs)
     try:
         yield
     finally:
@@ -33,7 +34,7 @@ def file_checksum(path: str | os.PathLike[str]) -> Callable[[], str]:
 
 def _of_file(path: str | os.PathLike[str]) -> str:
     digest, whole = hashlib.sha256(), Path(path).expanduser()
-    for part in filter(Path.is_file, parquet_parts(whole) or [whole]):
+    for part in parquet_parts(whole) or [whole]:
         with part.open("rb") as file:
             block = memoryview(bytearray(min(BLOCK_BYTES, part.stat().st_size)))
             while size := file.readinto(block):
